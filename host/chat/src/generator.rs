@@ -1,0 +1,102 @@
+//! What turns a prompt into tokens: the local engine, or an upstream server.
+
+use toolsift_stream::MaybeSendSync;
+
+use crate::{Constraint, Error, Sampling, Usage};
+
+#[cfg(not(target_family = "wasm"))]
+pub use futures::{future::BoxFuture, stream::BoxStream};
+#[cfg(target_family = "wasm")]
+pub use futures::{future::LocalBoxFuture as BoxFuture, stream::LocalBoxStream as BoxStream};
+
+/// The output of one job, closed by [`Output::End`]. Dropping it cancels the job.
+pub type Generation = BoxStream<'static, Result<Output, Error>>;
+
+/// A source of raw completions.
+pub trait Generator: MaybeSendSync {
+    /// What it takes and gives. Asked once.
+    fn capabilities(&self) -> Capabilities;
+
+    /// Starts a job. An error here reaches the client as a status, a later one as an event.
+    fn generate(&self, job: Job) -> BoxFuture<'_, Result<Generation, Error>>;
+
+    /// Encodes a prompt for a model that has no tokenizer here, each piece on its own and with no
+    /// token added. Only a generator that has [`Capabilities::takes_ids`] is asked.
+    fn tokenize(&self, _prompt: PromptText) -> BoxFuture<'_, Result<Vec<u32>, Error>> {
+        Box::pin(async { Err(Error::Model("the model has no tokenizer".into())) })
+    }
+}
+
+/// What a generator takes and gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Capabilities {
+    /// The most tokens of prompt and output together, if known.
+    pub context_length: Option<usize>,
+    /// True if prompts come as [`Prompt::Ids`].
+    pub takes_ids: bool,
+    /// True if its output has ids, so that they tell markers from text.
+    pub gives_ids: bool,
+    /// True if it obeys [`Job::constraint`].
+    pub constrains: bool,
+}
+
+/// One raw completion to generate. Stop strings are not the generator's business.
+#[derive(Clone, Debug)]
+pub struct Job {
+    /// The prompt, with any start-of-text token in it.
+    pub prompt: Prompt,
+    /// How tokens are picked.
+    pub sampling: Sampling,
+    /// The most tokens to generate. Absent only if the room in the context is unknown too.
+    pub max_tokens: Option<u32>,
+    /// The grammar that the output must follow.
+    pub constraint: Option<Constraint>,
+    /// The grammar that a call is likely to follow, for a generator that drafts.
+    pub outline: Option<Constraint>,
+}
+
+/// A rendered conversation.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Prompt {
+    /// Token ids.
+    Ids(Vec<u32>),
+    /// Text for the generator to encode. See [`PromptText::joined`].
+    Text(String),
+}
+
+/// A rendered conversation, cut inside each control token that a message merely spells.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PromptText {
+    /// The pieces, in order.
+    pub pieces: Vec<String>,
+}
+
+impl PromptText {
+    /// One text, with a word joiner (U+2060) at each cut so that no tokenizer finds the token.
+    pub fn joined(&self) -> String {
+        self.pieces.join("\u{2060}")
+    }
+}
+
+/// The next part of a completion. End-of-turn tokens may be left in.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Output {
+    /// One token.
+    Id(u32),
+    /// Several tokens.
+    Ids(Vec<u32>),
+    /// Whole characters, with added tokens spelt out.
+    Text {
+        /// The text.
+        text: String,
+        /// Ids that only confirm which added tokens in it are real. Others may be missing.
+        ids: Vec<u32>,
+    },
+    /// The completion is over. A stream that ends without this was cut.
+    End {
+        /// True if the model ended its own turn, false if it reached the token limit.
+        stopped: bool,
+        /// The generator's own counts. Those left at zero are counted here.
+        usage: Usage,
+    },
+}
