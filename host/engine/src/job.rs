@@ -1,0 +1,115 @@
+//! What a caller asks of the engine, and what it gets back.
+
+/// One request to continue a prompt.
+pub struct Job {
+    /// The prompt's token ids. At least one.
+    pub prompt: Vec<u32>,
+    /// How each token is chosen.
+    pub sampling: Sampling,
+    /// The most tokens to generate, an end token included. Clamped to what the context has left.
+    pub max_tokens: usize,
+    /// Tokens that end the job.
+    pub end_tokens: Vec<u32>,
+    /// Constrains and drafts the output.
+    pub guide: Option<Box<dyn Guide>>,
+}
+
+impl Job {
+    /// A greedy, unguided job that runs until the context is full.
+    pub fn new(prompt: Vec<u32>) -> Self {
+        Self {
+            prompt,
+            sampling: Sampling::default(),
+            max_tokens: usize::MAX,
+            end_tokens: Vec::new(),
+            guide: None,
+        }
+    }
+}
+
+/// How a token is chosen from the logits. The default is greedy.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sampling {
+    /// Divides the logits. Zero picks the likeliest token.
+    pub temperature: f32,
+    /// Keeps the fewest likeliest tokens whose probabilities reach this sum. One keeps all.
+    pub top_p: f32,
+    /// Keeps this many likeliest tokens, before `top_p` applies. Zero keeps all.
+    pub top_k: usize,
+    /// Subtracted from the logit of every token that the job has generated.
+    pub presence_penalty: f32,
+    /// Subtracted from a token's logit once for each time that the job has generated it.
+    pub frequency_penalty: f32,
+    /// The same seed gives the same tokens. The engine has no other source of randomness.
+    pub seed: u64,
+}
+
+impl Default for Sampling {
+    fn default() -> Self {
+        Self {
+            temperature: 0.0,
+            top_p: 1.0,
+            top_k: 0,
+            presence_penalty: 0.0,
+            frequency_penalty: 0.0,
+            seed: 0,
+        }
+    }
+}
+
+/// Follows one job's output to restrict and to predict it.
+///
+/// For each token the engine calls [`allowed`](Self::allowed), samples, then calls
+/// [`accept`](Self::accept). An accepted token is final, so a guide never has to roll back.
+/// An error ends the job with [`Error::Guide`](crate::Error::Guide).
+pub trait Guide: Send {
+    /// The tokens that may come next, or `None` for any: token `t` is bit `t % 32` of word
+    /// `t / 32`. Tokens past the last word are not allowed.
+    fn allowed(&mut self) -> Result<Option<&[u32]>, String> {
+        Ok(None)
+    }
+
+    /// Takes note of the token that was chosen. End tokens are not passed here.
+    fn accept(&mut self, token: u32) -> Result<(), String>;
+
+    /// Guesses up to `limit` tokens that follow those accepted, leaving the guide's state as it is.
+    ///
+    /// Guesses change the speed, never the output. This is called before every forward pass but
+    /// the prompt's, also while the engine has backed off and only watches for a right guess.
+    fn draft(&mut self, _limit: usize) -> Vec<u32> {
+        Vec::new()
+    }
+}
+
+/// An item of a [`Generation`](crate::Generation).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Event {
+    /// The next token. Never an end token.
+    Token(u32),
+    /// The last item of a job that did not fail.
+    Finished(Finish),
+}
+
+/// Why a job ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Finish {
+    /// The model wrote this one of the job's end tokens.
+    EndToken(u32),
+    /// The job reached `max_tokens` or the end of the context.
+    Length,
+}
+
+/// What a job has cost so far, in tokens.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Usage {
+    /// The length of the prompt.
+    pub prompt_tokens: usize,
+    /// Prompt tokens that were found in the cache.
+    pub cached_tokens: usize,
+    /// Generated tokens, an end token included.
+    pub completion_tokens: usize,
+    /// Drafted tokens that went through the model.
+    pub drafted_tokens: usize,
+    /// Drafted tokens that the model agreed with.
+    pub accepted_tokens: usize,
+}
