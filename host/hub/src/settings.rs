@@ -1,0 +1,57 @@
+//! The environment variables that Hugging Face's own tools read, of which hf-hub reads only some.
+
+use std::path::PathBuf;
+use std::{env, fs};
+
+use hf_hub::Cache;
+use hf_hub::api::tokio::{Api, ApiBuilder, ApiError};
+
+#[derive(Debug)]
+pub(crate) struct Settings {
+    home: PathBuf,
+    pub cache: Cache,
+    pub offline: bool,
+}
+
+impl Settings {
+    pub fn from_env() -> Self {
+        let home = variable("HF_HOME").map(PathBuf::from).unwrap_or_else(|| {
+            let user_cache = || env::home_dir().unwrap_or_default().join(".cache");
+            variable("XDG_CACHE_HOME")
+                .map_or_else(user_cache, PathBuf::from)
+                .join("huggingface")
+        });
+        let cache = variable("HF_HUB_CACHE").map_or_else(|| home.join("hub"), PathBuf::from);
+        Self {
+            home,
+            cache: Cache::new(cache),
+            offline: is_on("HF_HUB_OFFLINE"),
+        }
+    }
+
+    pub fn api(&self) -> Result<Api, ApiError> {
+        let token_path =
+            variable("HF_TOKEN_PATH").map_or_else(|| self.home.join("token"), PathBuf::from);
+        let token = variable("HF_TOKEN").or_else(|| fs::read_to_string(token_path).ok());
+        let mut builder = ApiBuilder::from_cache(self.cache.clone())
+            .with_token(
+                token
+                    .map(|token| token.trim().to_owned())
+                    .filter(|token| !token.is_empty()),
+            )
+            .with_progress(!is_on("HF_HUB_DISABLE_PROGRESS_BARS"));
+        if let Some(endpoint) = variable("HF_ENDPOINT") {
+            builder = builder.with_endpoint(endpoint.trim_end_matches('/').to_owned());
+        }
+        builder.build()
+    }
+}
+
+fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+fn is_on(name: &str) -> bool {
+    variable(name)
+        .is_some_and(|value| ["1", "on", "yes", "true"].contains(&value.to_lowercase().as_str()))
+}

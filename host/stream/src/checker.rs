@@ -1,0 +1,171 @@
+//! Turns a guest's events into deltas, trusting none of them.
+
+use crate::call_ids::CallIds;
+use crate::delta::Released;
+use crate::guest::{Event, EventKind, Target};
+use crate::json::ObjectValidator;
+use crate::{Delta, Span};
+
+const MAX_NAME_BYTES: usize = 1024;
+/// Escaping makes text up to six times longer, and a call of a few bytes makes several events.
+const OUTPUT_PER_INPUT_BYTE: u64 = 64;
+/// What an event counts for besides its text, so that empty ones cannot flood.
+const EVENT_BYTES: u64 = 32;
+
+/// The state of one stream's output. Its errors say which rule the guest broke.
+pub(crate) struct Checker {
+    ids: CallIds,
+    calls_allowed: bool,
+    spans: bool,
+    ended_calls: usize,
+    in_call: bool,
+    arguments: ObjectValidator,
+    input_bytes: u64,
+    output_left: u64,
+}
+
+impl Checker {
+    pub fn new(ids: CallIds, calls_allowed: bool, spans: bool, output_allowance: u64) -> Self {
+        Self {
+            ids,
+            calls_allowed,
+            spans,
+            ended_calls: 0,
+            in_call: false,
+            arguments: ObjectValidator::default(),
+            input_bytes: 0,
+            output_left: output_allowance,
+        }
+    }
+
+    /// The index of the open call.
+    #[inline]
+    pub fn call_index(&self) -> usize {
+        self.ended_calls
+    }
+
+    pub fn is_in_call(&self) -> bool {
+        self.in_call
+    }
+
+    /// Whether text sent to `target` now would keep the output valid.
+    pub fn admits(&self, target: Target) -> bool {
+        match target {
+            Target::Reasoning | Target::Content => !self.in_call,
+            Target::RawArgument | Target::JsonArgument => {
+                self.in_call && self.arguments.is_in_string()
+            }
+        }
+    }
+
+    pub fn count_input(&mut self, bytes: usize) {
+        self.input_bytes += bytes as u64;
+        self.output_left = self
+            .output_left
+            .saturating_add(bytes as u64 * OUTPUT_PER_INPUT_BYTE);
+    }
+
+    pub fn accept(&mut self, event: Event, released: &mut Released) -> Result<(), String> {
+        self.charge(&event.kind)?;
+        let index = self.ended_calls;
+        match event.kind {
+            EventKind::Reasoning(_) | EventKind::Content(_) | EventKind::CallStart { .. }
+                if self.in_call =>
+            {
+                return Err("it sent an event out of order: the open call has not ended".into());
+            }
+            EventKind::Arguments(_) | EventKind::CallEnd { .. } if !self.in_call => {
+                return Err("it sent an event out of order: no call is open".into());
+            }
+            EventKind::Reasoning(text) => release_text(released, &text, Delta::Reasoning),
+            EventKind::Content(text) => release_text(released, &text, Delta::Content),
+            EventKind::CallStart { name, id } => self.start_call(&name, id, released)?,
+            EventKind::Arguments(text) => {
+                // Clients may run a call as soon as its arguments parse, so the final `}` waits.
+                let text = (self.arguments.read(&text))
+                    .map_err(|why| format!("its arguments are not a JSON object: {why}"))?;
+                release_text(released, text, |text| Delta::Arguments { index, text });
+            }
+            EventKind::CallEnd { complete } => self.end_call(complete, released)?,
+            EventKind::Diagnostic(diagnostic) => {
+                let (kind, message) = (diagnostic.kind, released.store(&diagnostic.message));
+                released.deltas.push(Delta::Diagnostic { kind, message });
+            }
+        }
+        if self.spans {
+            self.check_span(event.span)?;
+            released.spans.resize(released.deltas.len(), event.span);
+        }
+        Ok(())
+    }
+
+    fn charge(&mut self, event: &EventKind) -> Result<(), String> {
+        let bytes = match event {
+            EventKind::Reasoning(text) | EventKind::Content(text) | EventKind::Arguments(text) => {
+                text.len()
+            }
+            EventKind::CallStart { name, id } => name.len() + id.as_ref().map_or(0, String::len),
+            EventKind::CallEnd { .. } => 0,
+            EventKind::Diagnostic(diagnostic) => diagnostic.message.len(),
+        };
+        self.output_left = (self.output_left.checked_sub(bytes as u64 + EVENT_BYTES))
+            .ok_or("it exceeded the output limit of a stream")?;
+        Ok(())
+    }
+
+    fn check_span(&self, span: Option<Span>) -> Result<(), String> {
+        match span {
+            Some(Span { start, end }) if start > end || end > self.input_bytes => Err(format!(
+                "it gave the span {start}..{end}, which is not in the input"
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    fn start_call(
+        &mut self,
+        name: &str,
+        id: Option<String>,
+        released: &mut Released,
+    ) -> Result<(), String> {
+        if !self.calls_allowed {
+            return Err("it started a call although the list of tools is empty".into());
+        }
+        if !(1..=MAX_NAME_BYTES).contains(&name.len()) {
+            return Err(format!(
+                "it started a call whose name is not 1 to {MAX_NAME_BYTES} bytes long"
+            ));
+        }
+        self.in_call = true;
+        self.arguments.reset();
+        let id = self.ids.assign(name, id, |id| released.store(id));
+        let (index, name) = (self.ended_calls, released.store(name));
+        released.deltas.push(Delta::CallStart { index, id, name });
+        Ok(())
+    }
+
+    fn end_call(&mut self, complete: bool, released: &mut Released) -> Result<(), String> {
+        let index = self.ended_calls;
+        if complete {
+            if !self.arguments.is_closed() {
+                return Err(
+                    "it completed a call whose arguments are not a whole JSON object".into(),
+                );
+            }
+            release_text(released, "}", |text| Delta::Arguments { index, text });
+        }
+        released.deltas.push(Delta::CallEnd { index, complete });
+        self.in_call = false;
+        self.ended_calls += 1;
+        Ok(())
+    }
+}
+
+type Stored = std::ops::Range<usize>;
+
+fn release_text(released: &mut Released, text: &str, delta: impl FnOnce(Stored) -> Delta<Stored>) {
+    if !text.is_empty() {
+        let stored = released.store(text);
+        released.deltas.push(delta(stored));
+    }
+}

@@ -1,0 +1,214 @@
+//! The pass-through lane: serves the tokens that a guest's promise covers without calling it.
+//! `wit/promises.wit` is the reference.
+
+use crate::Delta;
+use crate::checker::Checker;
+use crate::delta::Released;
+use crate::guest::{ByteSet, Input, Passed, Promise, Target};
+use crate::json::{is_short_escape, push_escaped};
+use crate::pending::{Pending, SLICE_BYTES};
+
+/// The bytes that do not stand for themselves in a JSON string.
+const JSON_SPECIAL: ByteSet = ByteSet([0xFFFF_FFFF | 1 << b'"', 1 << (b'\\' - 64), 0, 0]);
+
+/// The promise in force.
+#[derive(Default)]
+pub(crate) enum Lane {
+    #[default]
+    Closed,
+    Pass(Pass),
+    Hold(Hold),
+}
+
+/// While this is in force, [`Pending`] holds only the withheld bytes.
+pub(crate) struct Pass {
+    target: Target,
+    call_index: usize,
+    stop_bytes: ByteSet,
+    /// The stop bytes and those that need escaping. Most tokens have none.
+    special_bytes: ByteSet,
+    withheld_bytes: ByteSet,
+    /// The withheld text ends with a backslash that starts an escape.
+    in_escape: bool,
+    passed: Passed,
+}
+
+pub(crate) struct Hold {
+    expected: String,
+    matched: usize,
+    stop_bytes: ByteSet,
+}
+
+impl Lane {
+    /// Honours `promise` unless that could make the output invalid.
+    pub fn new(promise: Option<Promise>, checker: &Checker) -> Self {
+        match promise {
+            Some(Promise::Pass {
+                target,
+                stop_bytes,
+                withheld_bytes: ByteSet([low, high, ..]),
+            }) if checker.admits(target) => {
+                Self::Pass(Pass {
+                    target,
+                    call_index: checker.call_index(),
+                    stop_bytes,
+                    special_bytes: match target {
+                        Target::Reasoning | Target::Content => stop_bytes,
+                        Target::RawArgument | Target::JsonArgument => stop_bytes | JSON_SPECIAL,
+                    },
+                    // Withholding a byte that is not ASCII would split a character.
+                    withheld_bytes: ByteSet([low, high, 0, 0]),
+                    in_escape: false,
+                    passed: Passed {
+                        bytes: 0,
+                        last_byte: 0,
+                    },
+                })
+            }
+            Some(Promise::Hold {
+                expected,
+                stop_bytes,
+            }) => Self::Hold(Hold {
+                expected,
+                matched: 0,
+                stop_bytes,
+            }),
+            _ => Self::Closed,
+        }
+    }
+
+    /// Ends the promise, and tells what was served under it.
+    pub fn close(&mut self) -> Option<Passed> {
+        match std::mem::take(self) {
+            Self::Pass(pass) if pass.passed.bytes > 0 => Some(pass.passed),
+            _ => None,
+        }
+    }
+
+    /// Serves `input` if the promise covers all of it. Otherwise the lane must be closed.
+    #[inline]
+    pub fn serve(
+        &mut self,
+        input: Input<'_>,
+        pending: &mut Pending,
+        released: &mut Released,
+    ) -> bool {
+        match self {
+            Self::Pass(pass) => {
+                input.markers.is_empty() && pass.serve(input.text, &mut pending.text, released)
+            }
+            Self::Hold(hold) => hold.serve(input, pending),
+            Self::Closed => false,
+        }
+    }
+}
+
+impl Pass {
+    #[inline]
+    fn serve(&mut self, text: &str, withheld: &mut String, released: &mut Released) -> bool {
+        let bytes = text.as_bytes();
+        let is_plain =
+            !self.in_escape && !bytes.iter().any(|&byte| self.special_bytes.contains(byte));
+        match bytes.last() {
+            Some(&last)
+                if is_plain && withheld.is_empty() && !self.withheld_bytes.contains(last) =>
+            {
+                released.text.push_str(text);
+                self.release(text.len(), last, released);
+                true
+            }
+            _ => self.serve_with_care(text, withheld, released),
+        }
+    }
+
+    /// Serves text that needs escaping or withholding, or follows withheld text.
+    fn serve_with_care(
+        &mut self,
+        text: &str,
+        withheld: &mut String,
+        released: &mut Released,
+    ) -> bool {
+        let Some(settled) = self.settled_bytes(text.as_bytes()) else {
+            return false;
+        };
+        let (settled, open) = text.split_at(settled);
+        if let Some(last) = settled.bytes().next_back() {
+            for part in [withheld.as_str(), settled] {
+                match self.target {
+                    Target::RawArgument => push_escaped(&mut released.text, part),
+                    _ => released.text.push_str(part),
+                }
+            }
+            self.release(withheld.len() + settled.len(), last, released);
+            withheld.clear();
+        } else if withheld.len() > SLICE_BYTES {
+            return false;
+        }
+        withheld.push_str(open);
+        true
+    }
+
+    /// How much of `bytes` can go out now, or `None` if the guest must see them.
+    fn settled_bytes(&mut self, bytes: &[u8]) -> Option<usize> {
+        let is_json = self.target == Target::JsonArgument;
+        let mut settled = 0;
+        for (index, &byte) in bytes.iter().enumerate() {
+            if self.stop_bytes.contains(byte) {
+                return None;
+            } else if self.in_escape {
+                is_short_escape(byte).then_some(())?;
+                self.in_escape = false;
+                settled = index + 1;
+            } else if is_json && JSON_SPECIAL.contains(byte) {
+                (byte == b'\\').then_some(())?;
+                self.in_escape = true;
+            } else if !self.withheld_bytes.contains(byte) {
+                settled = index + 1;
+            }
+        }
+        Some(settled)
+    }
+
+    /// Makes one delta of all the text in `released`.
+    #[inline]
+    fn release(&mut self, input_bytes: usize, last_byte: u8, released: &mut Released) {
+        self.passed.bytes += input_bytes as u64;
+        self.passed.last_byte = last_byte;
+        let text = 0..released.text.len();
+        released.deltas.push(match self.target {
+            Target::Reasoning => Delta::Reasoning(text),
+            Target::Content => Delta::Content(text),
+            Target::RawArgument | Target::JsonArgument => Delta::Arguments {
+                index: self.call_index,
+                text,
+            },
+        });
+    }
+}
+
+impl Hold {
+    fn serve(&mut self, input: Input<'_>, pending: &mut Pending) -> bool {
+        let bytes = input.text.as_bytes();
+        let mut followed = 0;
+        while let (Some(byte), Some(expected)) = (
+            bytes.get(followed),
+            self.expected.as_bytes().get(self.matched),
+        ) {
+            if byte == expected {
+                self.matched += 1;
+            } else if !byte.is_ascii_whitespace() {
+                return false;
+            }
+            followed += 1;
+        }
+        let covered = pending.unsent_bytes() + bytes.len() <= SLICE_BYTES
+            && (input.markers.last()).is_none_or(|at| at.end - input.offset <= followed)
+            && !bytes[followed..]
+                .iter()
+                .any(|&byte| self.stop_bytes.contains(byte));
+        if covered {
+            pending.append(input);
+        }
+        covered
+    }
+}

@@ -1,0 +1,122 @@
+//! The input that has not yet become deltas.
+
+use memchr::memmem;
+
+use crate::guest::{Event, EventKind, Input, MarkerAt, Output, Promise};
+
+/// The most text in one call to a guest. It keeps the guest's memory small and its calls short.
+pub(crate) const SLICE_BYTES: usize = 16 << 10;
+
+/// Text that the guest holds, then text that it has not seen.
+///
+/// The first part is kept only so that a failure can hand it back.
+#[derive(Default)]
+pub(crate) struct Pending {
+    pub text: String,
+    /// The marker tokens in the unsent text.
+    markers: Vec<MarkerAt>,
+    /// Deltas of earlier pushes account for the text before this offset.
+    delivered: usize,
+    /// The same, counting the current push, whose deltas a failure discards.
+    explained: usize,
+    /// The guest has seen the text before this offset.
+    sent: usize,
+    sent_markers: usize,
+}
+
+impl Pending {
+    #[inline]
+    pub fn unsent_bytes(&self) -> usize {
+        self.text.len() - self.sent
+    }
+
+    pub fn undelivered(&self) -> &str {
+        &self.text[self.delivered..]
+    }
+
+    pub fn push_marker(&mut self, marker: u32, text: &str) {
+        let start = self.text.len();
+        self.text.push_str(text);
+        let end = self.text.len();
+        self.markers.push(MarkerAt { start, end, marker });
+    }
+
+    pub fn append(&mut self, input: Input<'_>) {
+        let shift = |offset| offset - input.offset + self.text.len();
+        self.markers.extend(input.markers.iter().map(|at| MarkerAt {
+            start: shift(at.start),
+            end: shift(at.end),
+            marker: at.marker,
+        }));
+        self.text.push_str(input.text);
+    }
+
+    /// All of the text, for a buffer that is only being filled.
+    pub fn as_input(&self) -> Input<'_> {
+        Input {
+            text: &self.text,
+            offset: 0,
+            markers: &self.markers,
+        }
+    }
+
+    pub fn clear(&mut self) {
+        self.text.clear();
+        self.markers.clear();
+        (self.delivered, self.explained, self.sent, self.sent_markers) = (0, 0, 0, 0);
+    }
+
+    /// The next slice of unsent text, which then counts as sent. It splits no character or marker.
+    pub fn take_slice(&mut self) -> Input<'_> {
+        let offset = self.sent;
+        let mut end = self.text.floor_char_boundary(offset + SLICE_BYTES);
+        let markers = &self.markers[self.sent_markers..];
+        let markers = &markers[..markers.partition_point(|at| at.start < end)];
+        if let Some(last) = markers.last() {
+            end = end.max(last.end);
+        }
+        self.sent = end;
+        self.sent_markers += markers.len();
+        Input {
+            text: &self.text[offset..end],
+            offset,
+            markers,
+        }
+    }
+
+    /// Works out how much input the answer to the last slice accounts for.
+    pub fn explain(&mut self, output: &Output, slice_bytes: usize) {
+        if let Some(Promise::Pass { .. }) = output.promise {
+            self.explained = self.sent;
+            return;
+        }
+        let before_slice = self.sent - slice_bytes;
+        for Event { kind, .. } in &output.events {
+            match kind {
+                EventKind::Reasoning(text) | EventKind::Content(text) => {
+                    let held = &self.text.as_bytes()[self.explained..self.sent];
+                    let Some(start) = memmem::find(held, text.as_bytes()) else {
+                        // The guest rewrites text. Searching for each event would be quadratic.
+                        self.explained = self.explained.max(before_slice);
+                        return;
+                    };
+                    self.explained += start + text.len();
+                }
+                EventKind::CallEnd { .. } => self.explained = self.explained.max(before_slice),
+                _ => {}
+            }
+        }
+    }
+
+    /// Forgets the text that the current push has accounted for.
+    pub fn commit(&mut self) {
+        self.markers.clear();
+        self.sent_markers = 0;
+        self.delivered = self.explained;
+        // Moving the rest only once it is the smaller half keeps the work linear.
+        if self.delivered * 2 >= self.text.len() {
+            self.text.drain(..self.delivered);
+            (self.delivered, self.explained, self.sent) = (0, 0, self.text.len());
+        }
+    }
+}
