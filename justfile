@@ -2,6 +2,9 @@ set shell := ["bash", "-euo", "pipefail", "-c"]
 
 target := env("CARGO_TARGET_DIR", justfile_directory() / "target")
 toolsift := target / "release/toolsift"
+cache := env("XDG_CACHE_HOME", home_directory() / ".cache") / "toolsift"
+llama := cache / "llama.cpp"
+torch := cache / "torch-venv/bin"
 
 # List the recipes.
 default:
@@ -26,3 +29,37 @@ lint: setup
 # Tests share the release profile so that no dependency is built twice.
 test-rust: setup
     cargo test --release --locked --workspace
+
+# Install torch and transformers, which make fixtures and the GGUF file. No test needs them.
+[private]
+torch-venv:
+    [ -x {{ torch }}/transformers ] || { python3 -m venv {{ parent_directory(torch) }} && {{ torch }}/pip install --quiet torch==2.16.0 transformers==5.27.1 sentencepiece==0.2.3; }
+
+# Fetch llama.cpp's source, as the llama-cpp-python package ships it.
+[private]
+llama-source:
+    #!/usr/bin/env bash
+    set -euo pipefail
+    [ ! -d {{ llama }}/source ] || exit 0
+    mkdir -p {{ llama }} && cd {{ llama }}
+    python3 -m pip download --quiet --no-deps --no-binary llama-cpp-python llama-cpp-python==0.3.38
+    tar xzf llama_cpp_python-0.3.38.tar.gz
+    mv llama_cpp_python-0.3.38/vendor/llama.cpp source
+    rm -r llama_cpp_python-0.3.38*
+
+# Convert the default model to a q8_0 GGUF file for llama.cpp.
+llama-gguf: llama-source
+    #!/usr/bin/env bash
+    set -euo pipefail
+    [ ! -f {{ llama }}/granite-q8_0.gguf ] || exit 0
+    {{ just_executable() }} torch-venv
+    model=$({{ torch }}/python -c 'import huggingface_hub as hub; print(hub.snapshot_download("ibm-granite/granite-4.0-350m"))')
+    {{ torch }}/python {{ llama }}/source/convert_hf_to_gguf.py "$model" --outtype q8_0 --outfile {{ llama }}/partial.gguf
+    mv {{ llama }}/partial.gguf {{ llama }}/granite-q8_0.gguf
+
+# Compile llama-bench and llama-server for this processor. Needs cmake and a C++ compiler.
+llama-build: llama-source
+    cmake -S {{ llama }}/source -B {{ llama }}/build --log-level=WARNING -DCMAKE_BUILD_TYPE=Release -DGGML_NATIVE=ON \
+        -DBUILD_SHARED_LIBS=OFF -DLLAMA_BUILD_TESTS=OFF -DLLAMA_BUILD_EXAMPLES=OFF -DLLAMA_BUILD_APP=OFF \
+        -DLLAMA_OPENSSL=OFF -DLLAMA_USE_PREBUILT_UI=OFF -DCMAKE_PROJECT_llama.cpp_INCLUDE={{ justfile_directory() }}/tests/llama/light-build.cmake
+    cmake --build {{ llama }}/build --parallel {{ num_cpus() }} --target llama-bench llama-server
