@@ -1,0 +1,47 @@
+//! Bare JSON: nothing but the tool list tells a call from an answer that happens to be JSON.
+
+use toolsift_sdk::Dialect;
+use toolsift_sdk::forms::{FENCED_JSON, FUNCTION_TAG, HERMES, MISTRAL_LIST, raw_json};
+use toolsift_sdk::grammar::{JSON_CALL, JSON_LIST, JsonCall, Keywords, Named, Place, Section};
+
+const LLAMA_CALL: JsonCall = JsonCall::new("{\"name\": \"{name}\"", ", \"parameters\": ");
+/// Llama's built-in tools are called as `NAME.call(key="value")`.
+const BUILT_IN_CALL: Named = Named::new(&["{name}"], &[&Keywords], &[])
+    .rename(|name| name.strip_suffix(".call").map(String::from));
+const LLAMA_CALLS: Section = Section::all(&[], &[], &[&LLAMA_CALL, &JSON_LIST])
+    .separators(&[";", ","])
+    .between("; ");
+
+const DIALECTS: &[Dialect] = &[
+    Dialect::new(
+        "llama3_json",
+        &[
+            &raw_json(Place::Anywhere, &LLAMA_CALLS),
+            &Section::all(
+                &["<|python_tag|>"],
+                &[],
+                &[&LLAMA_CALL, &JSON_LIST, &BUILT_IN_CALL],
+            )
+            .separators(&[";", ","]),
+            &FUNCTION_TAG,
+            &FENCED_JSON,
+        ],
+    )
+    .aliases(&["llama4_json", "llama3", "llama", "llama4"])
+    .models("Llama 3.1, 3.2, 3.3 and 4"),
+    Dialect::new(
+        "xlam",
+        &[
+            &raw_json(
+                Place::Anywhere,
+                &Section::all(&[], &[], &[&JSON_LIST, &JSON_CALL]),
+            ),
+            &FENCED_JSON,
+            &MISTRAL_LIST,
+            &HERMES,
+        ],
+    )
+    .models("Salesforce xLAM"),
+];
+
+toolsift_sdk::export!(DIALECTS);

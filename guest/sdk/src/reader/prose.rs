@@ -1,0 +1,72 @@
+//! Writing reasoning and content.
+
+use std::cell::Ref;
+
+use super::output::Prose;
+use super::{Channel, Reader};
+use crate::ByteSet;
+use crate::wit::{Pass, Promise, Target};
+
+impl Reader {
+    /// The channel that text goes to.
+    pub fn channel(&self) -> Channel {
+        self.channel.get()
+    }
+
+    /// Settles what was read as markup, after which text goes to `channel`.
+    pub fn switch(&self, channel: Channel) {
+        self.markup();
+        self.channel.set(channel);
+        self.markup();
+    }
+
+    /// Settles what was read as markup that stands between two runs of text.
+    pub fn markup(&self) {
+        self.prose.borrow_mut()[self.channel() as usize].markup();
+        let mut input = self.input.borrow_mut();
+        input.settled = input.position;
+    }
+
+    /// Settles what was read as text of the current channel.
+    pub fn text(&self) {
+        let mut input = self.input.borrow_mut();
+        if input.settled < input.position {
+            let prose = &mut self.prose.borrow_mut()[self.channel() as usize];
+            let text = input.between(input.settled, input.position);
+            prose.write(text, input.position, &mut self.events.borrow_mut());
+            input.settled = input.position;
+        }
+    }
+
+    /// Waits for more input after [`text`](Self::text). Until one of `stops` arrives, the host may
+    /// send it to the current channel itself.
+    pub async fn more_text(&self, stops: ByteSet) -> bool {
+        let promise = self.text_promise(stops);
+        self.wait(promise).await
+    }
+
+    fn text_promise(&self, stops: ByteSet) -> Option<Promise> {
+        let prose = self.prose(self.channel());
+        if prose.is_fresh() || prose.held_bytes() > 0 || self.input.borrow().held_bytes() > 0 {
+            return Some(super::hold_until(ByteSet::SPACE.complement()));
+        }
+        let target = match self.channel() {
+            Channel::Reasoning => Target::Reasoning,
+            Channel::Content => Target::Content,
+        };
+        let withheld_bytes = ByteSet::SPACE.to_wit();
+        Some(Promise::Pass(Pass {
+            target,
+            stop_bytes: stops.to_wit(),
+            withheld_bytes,
+        }))
+    }
+
+    pub(crate) fn prose(&self, channel: Channel) -> Ref<'_, Prose> {
+        Ref::map(self.prose.borrow(), |prose| &prose[channel as usize])
+    }
+
+    pub(crate) fn finish_prose(&self) {
+        self.prose.borrow_mut()[self.channel() as usize].finish(&mut self.events.borrow_mut());
+    }
+}
