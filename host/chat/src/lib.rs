@@ -7,6 +7,7 @@ mod constraint;
 mod error;
 mod event;
 mod generator;
+pub mod openai;
 mod request;
 
 pub use constraint::Constraint;
