@@ -1,0 +1,235 @@
+//! An upstream's server-sent events, read into [`Output`]s.
+
+use std::collections::VecDeque;
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use bytes::Bytes;
+use reqwest::Response;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use sse_core::{SseDecoder, SseEvent};
+use toolsift_chat::{Error, Generation, Output, Usage};
+
+use crate::client::Client;
+use crate::gguf::PreservedTokens;
+use crate::{Kind, Upstream, failure};
+
+/// Room for the event in which each engine repeats the prompt.
+const MAX_EVENT_BYTES: NonZeroUsize = NonZeroUsize::new(64 << 20).unwrap();
+
+/// How long the usage and the end of the body may take to follow the finish reason. Only a body
+/// that was read to its end leaves the connection for another job.
+const TRAILER_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// Reads `response` only when asked for more, so that a slow client holds the upstream back.
+/// Dropping the result closes the connection, which is how these servers are told to stop.
+pub fn read(upstream: &Upstream, response: Response) -> Generation {
+    let reader = Reader {
+        response,
+        client: upstream.client.clone(),
+        kind: upstream.kind,
+        preserved_tokens: upstream.preserved_tokens.clone(),
+        events: SseDecoder::with_limit(MAX_EVENT_BYTES),
+        ready: VecDeque::new(),
+        last_added_token: None,
+        stopped: None,
+        usage: Usage::default(),
+        ended: false,
+    };
+    Box::pin(futures::stream::unfold(reader, async |mut reader| {
+        Some((reader.next().await?, reader))
+    }))
+}
+
+struct Reader {
+    response: Response,
+    client: Client,
+    kind: Kind,
+    preserved_tokens: PreservedTokens,
+    events: SseDecoder,
+    ready: VecDeque<Result<Output, Error>>,
+    /// llama-server does not say which tokens end a turn, so each added token waits for the next
+    /// event to show that it did not.
+    last_added_token: Option<Output>,
+    /// Whether the model ended its own turn, once the upstream has said.
+    stopped: Option<bool>,
+    usage: Usage,
+    ended: bool,
+}
+
+impl Reader {
+    async fn next(&mut self) -> Option<Result<Output, Error>> {
+        while self.ready.is_empty() && !self.ended {
+            let bytes = match self.stopped {
+                None => self.client.in_time(self.response.chunk()).await,
+                Some(_) => tokio::time::timeout(TRAILER_TIMEOUT, self.response.chunk())
+                    .await
+                    .map_err(|_| failure::cut()),
+            };
+            let bytes = bytes.and_then(|bytes| bytes.ok().flatten().ok_or_else(failure::cut));
+            if let Err(error) = bytes.and_then(|bytes| self.read_events(bytes)) {
+                self.end(error);
+            }
+        }
+        self.ready.pop_front()
+    }
+
+    /// However the body ends, that is an error only if no finish reason came before.
+    fn end(&mut self, error: Error) {
+        self.ended = true;
+        self.ready.extend(self.last_added_token.take().map(Ok));
+        let usage = self.usage;
+        let end = self.stopped.map(|stopped| Output::End { stopped, usage });
+        self.ready.push_back(end.ok_or(error));
+    }
+
+    fn read_events(&mut self, mut bytes: Bytes) -> Result<(), Error> {
+        while let Some(event) = self.events.next(&mut bytes) {
+            let SseEvent::Message(event) = event.map_err(failure::unreadable)? else {
+                continue;
+            };
+            match self.kind {
+                _ if event.data == "[DONE]" && self.stopped.is_none() => return Err(failure::cut()),
+                _ if event.data == "[DONE]" => {}
+                _ if event.event == "error" => return Err(self.client.refusal(None, &event.data)),
+                Kind::LlamaServer => self.read_llama_event(&event.data)?,
+                _ => self.read_completion_event(&event.data)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn read_completion_event(&mut self, data: &str) -> Result<(), Error> {
+        let event: CompletionEvent = serde_json::from_str(data).map_err(failure::unreadable)?;
+        let (Some(choices), None) = (event.choices, event.error) else {
+            return Err(self.client.refusal(None, data));
+        };
+        if let Some(usage) = event.usage {
+            let cached = usage
+                .prompt_tokens_details
+                .and_then(|details| details.cached_tokens);
+            self.usage = Usage {
+                prompt_tokens: usage.prompt_tokens,
+                cached_tokens: cached.unwrap_or(0),
+                completion_tokens: usage.completion_tokens,
+            };
+        }
+        let Some(choice) = choices.into_iter().next() else {
+            return Ok(());
+        };
+        let text = choice.text.unwrap_or_default();
+        match (self.kind, choice.token_ids) {
+            (Kind::Vllm | Kind::Sglang, Some(ids)) => self.push_ids(ids),
+            _ if text.is_empty() => {}
+            (Kind::OpenAi, _) => {
+                let ids = Vec::new();
+                self.ready.push_back(Ok(Output::Text { text, ids }));
+            }
+            _ => {
+                let cause =
+                    "it has no `token_ids`. Upgrade the server, or use --upstream-kind openai";
+                return Err(failure::unreadable(cause));
+            }
+        }
+        match choice.finish_reason.as_deref() {
+            None | Some("") => {}
+            Some("stop") => self.stopped = Some(true),
+            Some("length") => self.stopped = Some(false),
+            Some(other) => return Err(failure::aborted(other)),
+        }
+        Ok(())
+    }
+
+    /// Ids that arrived together go to the parser together.
+    fn push_ids(&mut self, ids: Vec<u32>) {
+        match self.ready.back_mut() {
+            Some(Ok(Output::Ids(earlier))) => earlier.extend(ids),
+            _ => self.ready.push_back(Ok(Output::Ids(ids))),
+        }
+    }
+
+    fn read_llama_event(&mut self, data: &str) -> Result<(), Error> {
+        let event: LlamaEvent = serde_json::from_str(data).map_err(failure::unreadable)?;
+        let Some(text) = event.content else {
+            return Err(self.client.refusal(None, data));
+        };
+        if !text.is_empty() || !event.tokens.is_empty() {
+            self.ready.extend(self.last_added_token.take().map(Ok));
+            let is_added_token =
+                matches!(event.tokens[..], [id] if self.preserved_tokens.text(id) == Some(&text));
+            let output = Output::Text {
+                text,
+                ids: event.tokens,
+            };
+            if is_added_token {
+                self.last_added_token = Some(output);
+            } else {
+                self.ready.push_back(Ok(output));
+            }
+        }
+        if !event.stop {
+            return Ok(());
+        }
+        match event.stop_type.as_deref().unwrap_or("none") {
+            "eos" => (self.stopped, self.last_added_token) = (Some(true), None),
+            "limit" | "word" => self.stopped = Some(false),
+            other => return Err(failure::aborted(other)),
+        }
+        self.usage = Usage {
+            prompt_tokens: event.tokens_evaluated,
+            cached_tokens: event
+                .timings
+                .and_then(|timings| timings.cache_n)
+                .unwrap_or(0),
+            completion_tokens: event.tokens_predicted,
+        };
+        Ok(())
+    }
+}
+
+/// An event of `/v1/completions`.
+#[derive(Deserialize)]
+struct CompletionEvent {
+    choices: Option<Vec<Choice>>,
+    usage: Option<CompletionUsage>,
+    error: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Choice {
+    text: Option<String>,
+    token_ids: Option<Vec<u32>>,
+    finish_reason: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct CompletionUsage {
+    prompt_tokens: usize,
+    completion_tokens: usize,
+    prompt_tokens_details: Option<PromptDetails>,
+}
+
+#[derive(Deserialize)]
+struct PromptDetails {
+    cached_tokens: Option<usize>,
+}
+
+/// An event of llama-server's `/completion`. Its ids skip each token that ends inside a character.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct LlamaEvent {
+    content: Option<String>,
+    tokens: Vec<u32>,
+    stop: bool,
+    stop_type: Option<String>,
+    tokens_evaluated: usize,
+    tokens_predicted: usize,
+    timings: Option<LlamaTimings>,
+}
+
+#[derive(Deserialize)]
+struct LlamaTimings {
+    cache_n: Option<usize>,
+}
