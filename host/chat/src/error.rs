@@ -62,3 +62,22 @@ impl Error {
         }
     }
 }
+
+impl From<toolsift_stream::Error> for Error {
+    fn from(error: toolsift_stream::Error) -> Self {
+        use toolsift_stream::Error as Cause;
+        let message = error.to_string();
+        match error {
+            Cause::UnknownParser { .. }
+            | Cause::UnknownReasoningStyle { .. }
+            | Cause::Refused { .. } => Self::invalid("parser", message),
+            Cause::Busy { .. } => Self::Overloaded(message),
+            Cause::Failed(failure) => Self::Parser {
+                parser: failure.parser,
+                message,
+                undelivered: failure.undelivered,
+            },
+            _ => Self::Model(message),
+        }
+    }
+}

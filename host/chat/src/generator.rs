@@ -1,21 +1,22 @@
 //! What turns a prompt into tokens: the local engine, or an upstream server.
 
-use toolsift_stream::MaybeSendSync;
-
-use crate::{Constraint, Error, Sampling, Usage};
-
-#[cfg(not(target_family = "wasm"))]
 pub use futures::{future::BoxFuture, stream::BoxStream};
-#[cfg(target_family = "wasm")]
-pub use futures::{future::LocalBoxFuture as BoxFuture, stream::LocalBoxStream as BoxStream};
+
+use crate::{Constraint, Error, Outline, Sampling, Usage};
 
 /// The output of one job, closed by [`Output::End`]. Dropping it cancels the job.
 pub type Generation = BoxStream<'static, Result<Output, Error>>;
 
 /// A source of raw completions.
-pub trait Generator: MaybeSendSync {
+pub trait Generator: Send + Sync {
     /// What it takes and gives. Asked once.
     fn capabilities(&self) -> Capabilities;
+
+    /// Whether the markers in constrained output are sure to be their own tokens. A server that
+    /// reads a grammar as text lets the model spell them, so they are then matched as text.
+    fn constrains_by_id(&self) -> bool {
+        false
+    }
 
     /// Starts a job. An error here reaches the client as a status, a later one as an event.
     fn generate(&self, job: Job) -> BoxFuture<'_, Result<Generation, Error>>;
@@ -43,7 +44,7 @@ pub struct Capabilities {
 /// One raw completion to generate. Stop strings are not the generator's business.
 #[derive(Clone, Debug)]
 pub struct Job {
-    /// The prompt, with any start-of-text token in it.
+    /// The prompt. Ids include any start token.
     pub prompt: Prompt,
     /// How tokens are picked.
     pub sampling: Sampling,
@@ -51,8 +52,8 @@ pub struct Job {
     pub max_tokens: Option<u32>,
     /// The grammar that the output must follow.
     pub constraint: Option<Constraint>,
-    /// The grammar that a call is likely to follow, for a generator that drafts.
-    pub outline: Option<Constraint>,
+    /// What the output is likely to be, for a generator that drafts.
+    pub outline: Option<Outline>,
 }
 
 /// A rendered conversation.
@@ -60,7 +61,7 @@ pub struct Job {
 pub enum Prompt {
     /// Token ids.
     Ids(Vec<u32>),
-    /// Text for the generator to encode. See [`PromptText::joined`].
+    /// Text for the generator to encode, less a start token that encoding adds. See [`PromptText::joined`].
     Text(String),
 }
 

@@ -2,6 +2,14 @@
 
 use serde_json::{Map, Value};
 
+use crate::Error;
+use crate::template::RESERVED_VARIABLES;
+
+const MAX_STOP_STRINGS: usize = 64;
+const MAX_STOP_BYTES: usize = 1024;
+const MAX_TOOLS: usize = 1024;
+const MAX_NAME_BYTES: usize = 256;
+
 /// A conversation, and how its next assistant turn is to be generated.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Request {
@@ -44,6 +52,121 @@ impl Default for Request {
             reasoning_effort: None,
             parser: None,
         }
+    }
+}
+
+impl Request {
+    /// Refuses what no model could serve.
+    pub(crate) fn validate(&self) -> Result<(), Error> {
+        let require = |holds: bool, param: &str, rule: &str| match holds {
+            true => Ok(()),
+            false => Err(Error::invalid(param, format!("`{param}` {rule}"))),
+        };
+        require(!self.messages.is_empty(), "messages", "must hold a message")?;
+        require(
+            self.max_tokens != Some(0),
+            "max_tokens",
+            "must be at least 1",
+        )?;
+        let Sampling {
+            temperature, top_p, ..
+        } = self.sampling;
+        require(
+            temperature.is_none_or(|t| (0.0..=2.0).contains(&t)),
+            "temperature",
+            "must be from 0 to 2",
+        )?;
+        require(
+            top_p.is_none_or(|p| (0.0..=1.0).contains(&p)),
+            "top_p",
+            "must be from 0 to 1",
+        )?;
+        require(
+            self.stop.len() <= MAX_STOP_STRINGS
+                && self.stop.iter().all(|stop| stop.len() <= MAX_STOP_BYTES),
+            "stop",
+            &format!("takes up to {MAX_STOP_STRINGS} strings of up to {MAX_STOP_BYTES} bytes"),
+        )?;
+        if let Some(name) = RESERVED_VARIABLES
+            .iter()
+            .find(|name| self.template_kwargs.contains_key(**name))
+        {
+            require(
+                false,
+                "chat_template_kwargs",
+                &format!("cannot set `{name}`"),
+            )?;
+        }
+
+        require(
+            self.tools.len() <= MAX_TOOLS,
+            "tools",
+            &format!("takes up to {MAX_TOOLS} tools"),
+        )?;
+        for (index, tool) in self.tools.iter().enumerate() {
+            let param = format!("tools[{index}]");
+            let fits = (1..=MAX_NAME_BYTES).contains(&tool.name.len())
+                && !tool.name.contains(char::is_control);
+            require(
+                fits,
+                &param,
+                &format!("needs a name of 1 to {MAX_NAME_BYTES} bytes on one line"),
+            )?;
+            let is_schema = tool.parameters.as_ref().is_none_or(Value::is_object);
+            require(
+                is_schema,
+                &param,
+                "needs a JSON Schema object as its parameters",
+            )?;
+        }
+        match &self.tool_choice {
+            ToolChoice::Auto | ToolChoice::None => Ok(()),
+            ToolChoice::Required => require(
+                !self.tools.is_empty(),
+                "tool_choice",
+                "requires a call, but there are no tools",
+            ),
+            ToolChoice::Named(name) => require(
+                self.tools.iter().any(|tool| tool.name == *name),
+                "tool_choice",
+                &format!("names {name:?}, which is not among the tools"),
+            ),
+        }
+    }
+
+    /// The tools that the model is told of.
+    pub(crate) fn offered_tools(&self) -> &[Tool] {
+        if self.tool_choice == ToolChoice::None {
+            &[]
+        } else {
+            &self.tools
+        }
+    }
+
+    /// The tools that the model may call.
+    pub(crate) fn callable_tools(&self) -> Vec<&Tool> {
+        let allowed = |tool: &&Tool| !matches!(&self.tool_choice, ToolChoice::Named(name) if *name != tool.name);
+        self.offered_tools().iter().filter(allowed).collect()
+    }
+
+    pub(crate) fn requires_call(&self) -> bool {
+        matches!(
+            self.tool_choice,
+            ToolChoice::Required | ToolChoice::Named(_)
+        )
+    }
+
+    pub(crate) fn allows_many_calls(&self) -> bool {
+        self.parallel_tool_calls && !matches!(self.tool_choice, ToolChoice::Named(_))
+    }
+
+    /// The number of calls in the history.
+    pub(crate) fn earlier_calls(&self) -> usize {
+        let calls = |message: &Message| match message {
+            Message::Assistant(reply) => reply.calls.len(),
+            _ => 0,
+        };
+        self.messages.iter().map(calls).sum()
     }
 }
 
@@ -126,6 +249,17 @@ pub enum ResponseFormat {
     JsonObject,
     /// JSON that matches this schema.
     JsonSchema(Value),
+}
+
+impl ResponseFormat {
+    /// The schema that content must match, if any.
+    pub(crate) fn schema(&self) -> Option<Value> {
+        match self {
+            Self::Text => None,
+            Self::JsonObject => Some(serde_json::json!({"type": "object"})),
+            Self::JsonSchema(schema) => Some(schema.clone()),
+        }
+    }
 }
 
 /// How tokens are picked. What is absent is left to the generator.

@@ -1,0 +1,296 @@
+//! A model, a generator and the parsers, put together.
+
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use serde_json::{Map, Value};
+use toolsift_stream::Catalog;
+
+use crate::constraint::Demands;
+use crate::detect::{Samples, detect_with};
+use crate::format::{self, Format};
+use crate::template::{Conversation, dumps};
+use crate::turn::Setting;
+use crate::{
+    Capabilities, Constraint, Detection, Error, Generator, Job, Model, Outline, Prompt, Request,
+    Turn,
+};
+
+/// How a [`Chat`] reads its model's output.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// A parser to use in place of the detected one.
+    pub parser: Option<String>,
+    /// A reasoning style to use in place of the parser's own.
+    pub reasoning_parser: Option<String>,
+    /// For templates that write the date: the seconds since the local clock showed the start of
+    /// 1970. The default stands still at that moment.
+    pub clock: fn() -> i64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            parser: None,
+            reasoning_parser: None,
+            clock: || 0,
+        }
+    }
+}
+
+/// Answers requests with one model. It keeps nothing of a conversation between turns.
+pub struct Chat {
+    model: Model,
+    generator: Arc<dyn Generator>,
+    capabilities: Capabilities,
+    catalog: Box<dyn Fn() -> Arc<Catalog> + Send + Sync>,
+    options: Options,
+    samples: Samples,
+    dialect_options: Option<String>,
+    /// What was detected among the parsers of the latest catalog.
+    detected: Mutex<(Weak<Catalog>, Arc<Detection>)>,
+}
+
+/// A request, made ready for the generator.
+struct Prepared {
+    format: Format,
+    prompt: Prompt,
+    prompt_tokens: Option<usize>,
+    reasoning_open: bool,
+    constraint: Option<Constraint>,
+    forced_opening: String,
+}
+
+impl Chat {
+    /// `catalog` gives the parsers that are loaded at the moment. Whenever it gives another set,
+    /// detection runs again. An unknown name in `options` is an error.
+    pub fn new(
+        model: Model,
+        generator: Arc<dyn Generator>,
+        catalog: impl Fn() -> Arc<Catalog> + Send + Sync + 'static,
+        options: Options,
+    ) -> Result<Self, Error> {
+        let (samples, parsers) = (Samples::new(&model.template), catalog());
+        let detection = detect_with(&model.template, &samples, &parsers)?;
+        let chat = Self {
+            capabilities: generator.capabilities(),
+            dialect_options: format::dialect_options(&model.template),
+            detected: Mutex::new((Arc::downgrade(&parsers), Arc::new(detection))),
+            catalog: Box::new(catalog),
+            model,
+            generator,
+            options,
+            samples,
+        };
+        chat.format(None)?;
+        Ok(chat)
+    }
+
+    /// The most tokens of prompt and output together, if the generator knows.
+    pub fn context_length(&self) -> Option<usize> {
+        self.capabilities.context_length
+    }
+
+    /// What the model's template says of its parser, whether or not the options overrule that.
+    pub fn detection(&self) -> Result<Arc<Detection>, Error> {
+        self.detect(&(self.catalog)())
+    }
+
+    /// The length of the prompt that `request` makes.
+    pub async fn count_tokens(&self, request: &Request) -> Result<usize, Error> {
+        let count = self.prepare(request).await?.prompt_tokens;
+        count.ok_or_else(|| {
+            Error::invalid(
+                "model",
+                "tokens cannot be counted without the model's tokenizer",
+            )
+        })
+    }
+
+    /// Starts the assistant's next turn.
+    pub async fn turn(&self, request: Request) -> Result<Turn, Error> {
+        let Prepared {
+            format,
+            prompt,
+            prompt_tokens,
+            reasoning_open,
+            constraint,
+            forced_opening,
+        } = self.prepare(&request).await?;
+        let room = match prompt_tokens.zip(self.context_length()) {
+            Some((prompt_tokens, context_length)) if prompt_tokens >= context_length => {
+                return Err(Error::ContextLengthExceeded {
+                    prompt_tokens,
+                    context_length,
+                });
+            }
+            Some((used, length)) => u32::try_from(length - used).ok(),
+            None => None,
+        };
+        let reads_ids = self.capabilities.gives_ids
+            && (constraint.is_none() || self.generator.constrains_by_id());
+        let parser = format.parser.open(&toolsift_stream::Options {
+            tools: Some(format::parser_tools(request.offered_tools())),
+            reasoning_open,
+            reasoning_style: format.reasoning_style,
+            dialect_options: self.dialect_options.clone(),
+            vocabulary: reads_ids.then(|| self.model.vocabulary.clone()),
+            earlier_calls: request.earlier_calls(),
+            ..Default::default()
+        })?;
+
+        let request = Arc::new(request);
+        let job = Job {
+            prompt,
+            sampling: request.sampling.clone(),
+            max_tokens: request.max_tokens.into_iter().chain(room).min(),
+            constraint,
+            outline: Some(Outline {
+                request: request.clone(),
+                framing: format.framing,
+                written: forced_opening.clone(),
+            }),
+        };
+        let generation = self.generator.generate(job).await?;
+        let prompt_tokens = prompt_tokens.unwrap_or_default();
+        let setting = Setting {
+            request,
+            model: &self.model,
+            parser,
+            reads_ids,
+            prompt_tokens,
+            forced_opening: &forced_opening,
+        };
+        Turn::new(setting, generation)
+    }
+
+    async fn prepare(&self, request: &Request) -> Result<Prepared, Error> {
+        request.validate()?;
+        let format = self.format(request.parser.as_deref())?;
+        let mut text = self.render(request, &format)?;
+        let open_reasoning = format::open_reasoning(&text, &format.reasoning);
+        let demands = Demands {
+            request,
+            format: &format,
+            tokens: &self.model.control,
+            open_reasoning,
+        };
+        let constraint = self
+            .capabilities
+            .constrains
+            .then(|| demands.constraint())
+            .flatten();
+        let forced_opening = if constraint.is_none() {
+            demands.forced_opening()
+        } else {
+            String::new()
+        };
+        let reasoning_open = open_reasoning.is_some();
+        text.push_str(&forced_opening);
+
+        let ids = match &self.model.encoder {
+            Some(encoder) => Some(encoder.encode(&text)?),
+            None if self.capabilities.takes_ids => {
+                Some(self.generator.tokenize(self.model.guard.cut(&text)).await?)
+            }
+            None => None,
+        };
+        let prompt_tokens = ids.as_ref().map(Vec::len);
+        let prompt = match ids.filter(|_| self.capabilities.takes_ids) {
+            Some(ids) => Prompt::Ids(ids),
+            None => Prompt::Text(
+                self.model
+                    .guard
+                    .cut(self.model.without_start_token(&text))
+                    .joined(),
+            ),
+        };
+        Ok(Prepared {
+            format,
+            prompt,
+            prompt_tokens,
+            reasoning_open,
+            constraint,
+            forced_opening,
+        })
+    }
+
+    fn render(&self, request: &Request, format: &Format) -> Result<String, Error> {
+        // With no grammar to hold it to a schema, the model has to be shown that schema.
+        let schema = request
+            .response_format
+            .schema()
+            .filter(|_| !self.capabilities.constrains);
+        let note = schema.map(|schema| {
+            format!(
+                "Answer with nothing but JSON that matches this schema:\n{}",
+                dumps(&schema)
+            )
+        });
+        let markers = format
+            .reasoning
+            .iter()
+            .flat_map(|pair| [pair.open.trim(), pair.close.trim()]);
+        self.model.template.render(Conversation {
+            messages: &request.messages,
+            tools: request.offered_tools(),
+            note: note.as_deref(),
+            variables: Some(&template_variables(request)),
+            finished: false,
+            guard: Some(&self.model.guard),
+            reasoning_markers: &markers
+                .filter(|marker| !marker.is_empty())
+                .collect::<Vec<_>>(),
+            id_pattern: format.id_pattern(),
+            local_seconds: (self.options.clock)(),
+        })
+    }
+
+    fn format(&self, requested: Option<&str>) -> Result<Format, Error> {
+        let catalog = (self.catalog)();
+        let detection = self.detect(&catalog)?;
+        let detected = catalog.find(&detection.parser)?;
+        let parser = match requested.or(self.options.parser.as_deref()) {
+            Some(name) => catalog.find(name)?,
+            None => detected.clone(),
+        };
+        let detected_style = detection
+            .reasoning_parser
+            .as_deref()
+            .filter(|style| parser.reasoning_style(style).is_ok());
+        let style = self.options.reasoning_parser.as_deref().or(detected_style);
+        Format::new(&self.model, &self.samples, parser, style, &detected)
+    }
+
+    fn detect(&self, catalog: &Arc<Catalog>) -> Result<Arc<Detection>, Error> {
+        let lock = || self.detected.lock().unwrap_or_else(PoisonError::into_inner);
+        {
+            let (seen, detection) = &mut *lock();
+            let last_seen = std::mem::replace(seen, Arc::downgrade(catalog));
+            if last_seen.as_ptr() == Arc::as_ptr(catalog) && catalog.find(&detection.parser).is_ok()
+            {
+                return Ok(detection.clone());
+            }
+        }
+        // Plugins run here, so other requests go on with the last result rather than wait.
+        let detection = Arc::new(detect_with(&self.model.template, &self.samples, catalog)?);
+        let (seen, latest) = &mut *lock();
+        if seen.as_ptr() == Arc::as_ptr(catalog) {
+            latest.clone_from(&detection);
+        }
+        Ok(detection)
+    }
+}
+
+/// Templates ask for reasoning under three names, and the request's own variables come first.
+fn template_variables(request: &Request) -> Map<String, Value> {
+    let mut variables = request.template_kwargs.clone();
+    if let Some(effort) = &request.reasoning_effort {
+        variables
+            .entry("reasoning_effort")
+            .or_insert(effort.as_str().into());
+        for switch in ["enable_thinking", "thinking"] {
+            variables.entry(switch).or_insert((effort != "none").into());
+        }
+    }
+    variables
+}

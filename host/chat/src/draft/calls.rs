@@ -1,0 +1,277 @@
+//! Walks a call as its framing and its tool's schema lay it out.
+
+use std::cell::OnceCell;
+use std::sync::Arc;
+
+use serde_json::Value;
+use toolsift_stream::{ArgumentStyle, Frame, Framing, MemberStyle};
+
+use super::clues::Clues;
+use super::guess::{Guessed, Step, Walk};
+use super::values::{self, Slot};
+use crate::format::fixed_start;
+use crate::schema::{self, Branch, Property};
+use crate::template::dumps;
+use crate::{Request, Tool};
+
+/// Schemas may recurse, and a guess need not follow them far.
+const MAX_DEPTH: usize = 8;
+
+/// Guesses the text of a request's calls, or of its answer if that has a schema.
+pub(super) struct Forecast {
+    request: Arc<Request>,
+    framing: Option<Arc<Framing>>,
+    /// Gathered when a call begins, so that plain prose pays nothing.
+    clues: OnceCell<Clues>,
+}
+
+impl Forecast {
+    pub(super) fn new(request: Arc<Request>, framing: Option<Arc<Framing>>) -> Self {
+        Self {
+            request,
+            framing,
+            clues: OnceCell::new(),
+        }
+    }
+
+    /// How `output` may go on, if it ends in a call or in an answer with a schema.
+    pub(super) fn continuation(&self, output: &str) -> Option<Guessed> {
+        let framing = self
+            .framing
+            .as_deref()
+            .filter(|_| !self.request.offered_tools().is_empty());
+        let from_call = framing.and_then(|framing| {
+            let openings = [
+                ("", &framing.call_open),
+                (framing.calls_open.as_str(), &framing.calls_open),
+            ];
+            openings.into_iter().find_map(|(before, opening)| {
+                let marker = fixed_start(opening).split_whitespace().next()?;
+                let start = output.rfind(marker)?;
+                self.walk(output, start, |walker| {
+                    walker
+                        .walk
+                        .expect(before)
+                        .and_then(|()| walker.calls(framing))
+                })
+            })
+        });
+        from_call.or_else(|| {
+            let schema = self.request.response_format.schema()?;
+            self.walk(output, output.find(['{', '['])?, |walker| {
+                walker.json(&schema, &schema, "", MAX_DEPTH)
+            })
+        })
+    }
+
+    fn walk(
+        &self,
+        output: &str,
+        start: usize,
+        steps: impl FnOnce(&mut Walker) -> Step,
+    ) -> Option<Guessed> {
+        let clues = self.clues.get_or_init(|| Clues::new(&self.request));
+        let mut walker = Walker {
+            walk: Walk::new(&output[start..]),
+            request: &self.request,
+            clues,
+            output,
+        };
+        steps(&mut walker);
+        Some(walker.walk.guessed).filter(|guessed| !guessed.text.is_empty())
+    }
+}
+
+struct Walker<'a> {
+    walk: Walk<'a>,
+    request: &'a Request,
+    clues: &'a Clues,
+    output: &'a str,
+}
+
+impl Walker<'_> {
+    fn calls(&mut self, framing: &Framing) -> Step {
+        let tools = self.request.callable_tools();
+        loop {
+            // The call being read is among those that the output has closed only once it is over.
+            let before = &self.output[..self.output.len() - self.walk.unread.len()];
+            let index = self.request.earlier_calls()
+                + before.matches(fixed_start(&framing.call_open)).count();
+            let option = |tool: &&Tool| {
+                (
+                    framing.open_call(&tool.name, index),
+                    self.clues.tool_weight(&tool.name),
+                )
+            };
+            let tool = tools[self
+                .walk
+                .choose(&tools.iter().map(option).collect::<Vec<_>>(), 0.0)?];
+
+            let root = tool.parameters.as_ref().unwrap_or(&Value::Null);
+            let object = schema::arguments_of(root);
+            match &framing.arguments {
+                ArgumentStyle::Json => {
+                    self.object(&object, root, MAX_DEPTH)?;
+                    self.walk.expect(&framing.call_close)?;
+                }
+                ArgumentStyle::Members(style) => {
+                    self.members(&object, root, style, &framing.call_close)?
+                }
+            }
+            if self.walk.unread.is_empty()
+                || self.walk.unread.trim().starts_with(&framing.calls_close)
+                    && !framing.calls_close.is_empty()
+            {
+                self.walk.doubt(0.8);
+                return self.walk.expect(&framing.calls_close);
+            }
+            self.walk.expect(&framing.call_separator)?;
+        }
+    }
+
+    /// Picks the next of the `left` properties by its `opening`, or else `close`.
+    fn next_property<'p>(
+        &mut self,
+        left: &mut Vec<Property<'p>>,
+        opening: impl Fn(&Property) -> String,
+        close: &str,
+    ) -> Step<Option<Property<'p>>> {
+        // Models keep to the schema's order, and skip an optional member that nothing asks for.
+        let (mut options, mut reached) = (Vec::new(), 1.0);
+        for property in left.iter() {
+            let chance = if property.required {
+                0.95
+            } else {
+                self.clues.chance_of(property, self.output)
+            };
+            options.push((opening(property), reached * chance));
+            reached *= 1.0 - chance;
+        }
+        options.push((close.into(), reached));
+        let index = self.walk.choose(&options, 0.0)?;
+        Some((index < left.len()).then(|| {
+            let property = left.remove(index);
+            left.rotate_left(index);
+            property
+        }))
+    }
+
+    fn members(&mut self, object: &Branch, root: &Value, style: &MemberStyle, close: &str) -> Step {
+        let layout = |property: &Property| -> Option<(Branch, Frame, bool)> {
+            let branch = schema::branches(property.schema, root).into_iter().next()?;
+            let raw = style
+                .raw_string
+                .as_ref()
+                .filter(|_| branch.type_name() == "string");
+            let frame = raw
+                .unwrap_or(&style.value)
+                .fill(property.key, branch.type_name());
+            Some((branch, frame, raw.is_some()))
+        };
+        let (mut left, mut separator) = (object.properties(), "");
+        loop {
+            let opening = |property: &Property| {
+                format!(
+                    "{separator}{}",
+                    layout(property)
+                        .map(|(_, frame, _)| frame.open)
+                        .unwrap_or_default()
+                )
+            };
+            let Some(property) = self.next_property(&mut left, opening, close)? else {
+                return Some(());
+            };
+            let (branch, frame, raw) = layout(&property)?;
+            if raw {
+                self.string(&branch, property.key, &frame.close)?;
+            } else {
+                self.json(property.schema, root, property.key, MAX_DEPTH)?;
+                self.walk.expect(&frame.close)?;
+            }
+            separator = &style.separator;
+        }
+    }
+
+    fn json(&mut self, schema: &Value, root: &Value, key: &str, depth: usize) -> Step {
+        let depth = depth.checked_sub(1)?;
+        self.walk.unread = self.walk.unread.trim_start();
+        let written_type = self.walk.unread.chars().next().map(|first| match first {
+            '"' => "string",
+            '[' => "array",
+            '{' => "object",
+            't' | 'f' => "boolean",
+            'n' => "null",
+            _ => "number",
+        });
+        let type_name = |branch: &Branch| branch.type_name().replace("integer", "number");
+        let mut branches = schema::branches(schema, root).into_iter();
+        let branch = branches
+            .find(|branch| written_type.is_none_or(|written| written == type_name(branch)))?;
+        match branch.type_name() {
+            "string" => {
+                self.walk.expect("\"")?;
+                self.string(&branch, key, "\"")
+            }
+            "object" => self.object(&branch, root, depth),
+            "array" => self.array(&branch.schema["items"], root, key, depth),
+            "boolean" => self
+                .walk
+                .choose(&[("true".into(), 0.75), ("false".into(), 0.25)], 0.0)
+                .map(drop),
+            "null" => self.walk.expect("null"),
+            _ => values::number(
+                &mut self.walk,
+                Slot {
+                    key,
+                    branch: &branch,
+                    clues: self.clues,
+                    output: self.output,
+                },
+            ),
+        }
+    }
+
+    fn string(&mut self, branch: &Branch, key: &str, close: &str) -> Step {
+        values::string(
+            &mut self.walk,
+            Slot {
+                key,
+                branch,
+                clues: self.clues,
+                output: self.output,
+            },
+            close,
+        )
+    }
+
+    fn object(&mut self, object: &Branch, root: &Value, depth: usize) -> Step {
+        self.walk.expect("{")?;
+        let (mut left, mut separator) = (object.properties(), "");
+        loop {
+            let opening =
+                |property: &Property| format!("{separator}{}: ", dumps(&property.key.into()));
+            let Some(property) = self.next_property(&mut left, opening, "}")? else {
+                return Some(());
+            };
+            self.json(property.schema, root, property.key, depth)?;
+            separator = ", ";
+        }
+    }
+
+    fn array(&mut self, items: &Value, root: &Value, key: &str, depth: usize) -> Step {
+        self.walk.expect("[")?;
+        if self.walk.unread.trim_start().starts_with(']') {
+            return self.walk.expect("]");
+        }
+        loop {
+            self.json(items, root, key, depth)?;
+            if self
+                .walk
+                .choose(&[(", ".into(), 0.55), ("]".into(), 0.45)], 0.0)?
+                == 1
+            {
+                return Some(());
+            }
+        }
+    }
+}

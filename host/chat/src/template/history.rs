@@ -1,0 +1,345 @@
+//! Rewrites a history into what a template expects, so that no message vanishes.
+
+use std::collections::HashMap;
+
+use serde_json::{Map, Value, json};
+
+use super::habits::{CallHabits, Habits};
+use super::json::dumps;
+use crate::guard::Guard;
+use crate::{Call, Message, Reply, Tool};
+
+/// Writes the `messages` and `tools` variables of one template.
+pub(super) struct Writer<'a> {
+    pub habits: &'a Habits,
+    pub guard: &'a Guard,
+    /// Markers that the template may look for in the assistant's content.
+    pub reasoning_markers: &'a [&'a str],
+    /// The form of call ids, where the model reads meaning into them.
+    pub id_pattern: Option<&'a str>,
+}
+
+impl Writer<'_> {
+    pub(super) fn tools(&self, tools: &[Tool]) -> Vec<Value> {
+        let full = self.habits.full_tools;
+        let write = |tool: &Tool| {
+            let mut function =
+                Map::from_iter([("name".into(), self.guard.text(&tool.name).into())]);
+            if let Some(description) = tool.description.as_deref().or(full.then_some("")) {
+                function.insert("description".into(), self.guard.text(description).into());
+            }
+            let parameters = tool
+                .parameters
+                .as_ref()
+                .map(|schema| self.guard.json(schema));
+            if let Some(mut parameters) =
+                parameters.or_else(|| full.then(|| json!({"type": "object"})))
+            {
+                if let (true, Some(schema)) = (full, parameters.as_object_mut()) {
+                    schema.entry("properties").or_insert_with(|| json!({}));
+                }
+                function.insert("parameters".into(), parameters);
+            }
+            Value::from_iter([
+                ("type", "function".into()),
+                ("function", Value::Object(function)),
+            ])
+        };
+        tools.iter().map(write).collect()
+    }
+
+    /// `note` is added to the system message.
+    pub(super) fn messages(
+        &self,
+        messages: &[Message],
+        tools: &[Tool],
+        note: Option<&str>,
+    ) -> Vec<Value> {
+        let mut history: Vec<Message> = messages
+            .iter()
+            .map(|message| self.guarded(message))
+            .collect();
+        let mut notes = Vec::from_iter(note.map(|note| self.guard.text(note)));
+        if !self.habits.tools && !tools.is_empty() {
+            notes.push(tool_instructions(&self.tools(tools)));
+        }
+        history = self.gather_system(history, notes);
+        self.fit_ids(&mut history);
+        history = match self.habits.calls {
+            Some(calls) => split_calls(history, calls),
+            None => history
+                .into_iter()
+                .map(|message| self.spell_calls(message))
+                .collect(),
+        };
+        if !self.habits.results {
+            history = history.into_iter().map(result_from_user).collect();
+        }
+        if self.habits.alternates {
+            history = alternate(history);
+        }
+        let mut names = HashMap::new();
+        history
+            .into_iter()
+            .map(|message| self.to_json(message, &mut names))
+            .collect()
+    }
+
+    /// System messages are the operator's, who may mean the tokens in them. Arguments are guarded
+    /// once they are parsed, as an escape could hide a token until then.
+    fn guarded(&self, message: &Message) -> Message {
+        let guard = self.guard;
+        match message {
+            Message::System(_) => message.clone(),
+            Message::User(text) => Message::User(guard.text(text)),
+            Message::Tool { call_id, content } => Message::Tool {
+                call_id: guard.text(call_id),
+                content: guard.text(content),
+            },
+            Message::Assistant(reply) => {
+                let guarded = |call: &Call| Call {
+                    id: guard.text(&call.id),
+                    name: guard.text(&call.name),
+                    ..call.clone()
+                };
+                Message::Assistant(Reply {
+                    reasoning: guard.text(&reply.reasoning),
+                    content: guard.text_except(&reply.content, self.reasoning_markers),
+                    calls: reply.calls.iter().map(guarded).collect(),
+                })
+            }
+        }
+    }
+
+    /// Joins into one first message all system text that cannot stay where it is.
+    fn gather_system(&self, history: Vec<Message>, notes: Vec<String>) -> Vec<Message> {
+        let (mut system, mut rest) = (Vec::new(), Vec::new());
+        for message in history {
+            match message {
+                Message::System(text) if rest.is_empty() || !self.habits.late_system => {
+                    system.push(text)
+                }
+                other => rest.push(other),
+            }
+        }
+        system.extend(notes);
+        if system.is_empty() {
+            return rest;
+        }
+        let system = system.join("\n\n");
+        match rest.first_mut() {
+            _ if self.habits.system => rest.insert(0, Message::System(system)),
+            Some(Message::User(text)) => *text = format!("{system}\n\n{text}"),
+            _ => rest.insert(0, Message::User(system)),
+        }
+        rest
+    }
+
+    /// Numbers the calls afresh if the model is particular about ids, which clients are not.
+    fn fit_ids(&self, history: &mut [Message]) {
+        let short = self.habits.calls.is_some_and(|calls| calls.short_ids);
+        if !short && self.id_pattern.is_none() {
+            return;
+        }
+        let is_short =
+            |id: &str| id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric());
+        let mut renamed: HashMap<String, String> = HashMap::new();
+        let mut index = 0;
+        for message in history {
+            match message {
+                Message::Assistant(reply) => {
+                    for call in &mut reply.calls {
+                        let id = match self.id_pattern {
+                            Some(pattern) => pattern
+                                .replace("{index}", &index.to_string())
+                                .replace("{name}", &call.name),
+                            None if is_short(&call.id) => call.id.clone(),
+                            None => format!("call{index:05}"),
+                        };
+                        renamed.insert(std::mem::replace(&mut call.id, id.clone()), id);
+                        index += 1;
+                    }
+                }
+                Message::Tool { call_id, .. } => match renamed.get(call_id) {
+                    Some(id) => call_id.clone_from(id),
+                    None if short && !is_short(call_id) => *call_id = "unmatched".into(),
+                    None => {}
+                },
+                Message::System(_) | Message::User(_) => {}
+            }
+        }
+    }
+
+    /// Text that is no JSON object, such as that of a cut-off call, becomes the one member of one.
+    fn arguments(&self, call: &Call) -> Value {
+        self.guard
+            .json(&match serde_json::from_str(&call.arguments) {
+                Ok(Value::Object(members)) => members.into(),
+                _ if call.arguments.trim().is_empty() => json!({}),
+                _ => json!({"unparsed_arguments": call.arguments}),
+            })
+    }
+
+    /// Moves a message's calls into its content, as JSON.
+    fn spell_calls(&self, mut message: Message) -> Message {
+        if let Message::Assistant(reply) = &mut message {
+            for call in std::mem::take(&mut reply.calls) {
+                let text = dumps(&json!({"name": call.name, "arguments": self.arguments(&call)}));
+                append(&mut reply.content, &text);
+            }
+        }
+        message
+    }
+
+    /// `names` remembers the tool of each call id, which some templates want on the result.
+    fn to_json(&self, message: Message, names: &mut HashMap<String, String>) -> Value {
+        let with_content = |role: &str, text: String| {
+            let content = match self.habits.content_parts {
+                true => json!([{"type": "text", "text": text}]),
+                false => text.into(),
+            };
+            Value::from_iter([("role", role.into()), ("content", content)])
+        };
+        match message {
+            Message::System(text) => with_content("system", text),
+            Message::User(text) => with_content("user", text),
+            Message::Tool { call_id, content } => {
+                let mut json = with_content("tool", content);
+                json["name"] = names.get(&call_id).map_or("", String::as_str).into();
+                json["tool_call_id"] = call_id.into();
+                json
+            }
+            Message::Assistant(Reply {
+                reasoning,
+                content,
+                calls,
+            }) => {
+                let habits = self.habits.calls.unwrap_or_default();
+                let null_content = habits.null_content && content.is_empty() && !calls.is_empty();
+                let mut json = with_content("assistant", content);
+                if null_content {
+                    json["content"] = Value::Null;
+                }
+                if !reasoning.is_empty() {
+                    json[self.habits.reasoning_field] = reasoning.into();
+                }
+                if !calls.is_empty() {
+                    names.extend(
+                        calls
+                            .iter()
+                            .map(|call| (call.id.clone(), call.name.clone())),
+                    );
+                    json["tool_calls"] = calls
+                        .iter()
+                        .map(|call| self.call_json(call, habits))
+                        .collect();
+                }
+                json
+            }
+        }
+    }
+
+    fn call_json(&self, call: &Call, habits: CallHabits) -> Value {
+        let arguments = self.arguments(call);
+        let arguments = if habits.text_arguments {
+            dumps(&arguments).into()
+        } else {
+            arguments
+        };
+        json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}})
+    }
+}
+
+/// Offers tools to a model whose template would leave them out.
+fn tool_instructions(tools: &[Value]) -> String {
+    let list: Vec<String> = tools.iter().map(|tool| dumps(&tool["function"])).collect();
+    format!(
+        "You can call these tools:\n{}\nTo call one, answer with nothing but a JSON object that \
+         holds its \"name\" and then its \"arguments\".",
+        list.join("\n")
+    )
+}
+
+fn result_from_user(message: Message) -> Message {
+    match message {
+        Message::Tool { content, .. } => Message::User(format!("Tool result:\n{content}")),
+        other => other,
+    }
+}
+
+/// Gives content, and each call with its result, a message of its own where that is needed.
+fn split_calls(history: Vec<Message>, habits: CallHabits) -> Vec<Message> {
+    let mut split = Vec::with_capacity(history.len());
+    let mut history = history.into_iter().peekable();
+    while let Some(message) = history.next() {
+        let mut reply = match message {
+            Message::Assistant(reply) if !reply.calls.is_empty() => reply,
+            other => {
+                split.push(other);
+                continue;
+            }
+        };
+        if habits.separate_content && !reply.content.is_empty() {
+            let content = std::mem::take(&mut reply.content);
+            split.push(Message::Assistant(Reply {
+                content,
+                ..Reply::default()
+            }));
+        }
+        if !habits.single {
+            split.push(Message::Assistant(reply));
+            continue;
+        }
+        let is_result = |message: &Message| matches!(message, Message::Tool { .. });
+        let mut results: Vec<Message> = std::iter::from_fn(|| history.next_if(is_result)).collect();
+        for call in std::mem::take(&mut reply.calls) {
+            let answers = |result: &Message| matches!(result, Message::Tool { call_id, .. } if *call_id == call.id);
+            let result = results
+                .iter()
+                .position(answers)
+                .map(|index| results.remove(index));
+            split.push(Message::Assistant(Reply {
+                calls: vec![call],
+                ..std::mem::take(&mut reply)
+            }));
+            split.extend(result);
+        }
+        split.extend(results);
+    }
+    split
+}
+
+/// Joins neighbours of one role, and adds an empty message wherever a side has missed its turn.
+fn alternate(history: Vec<Message>) -> Vec<Message> {
+    let mut turns = Vec::with_capacity(history.len());
+    for message in history {
+        match (turns.last_mut(), message) {
+            (Some(Message::User(earlier)), Message::User(text)) => append(earlier, &text),
+            (Some(Message::Assistant(earlier)), Message::Assistant(reply))
+                if earlier.calls.is_empty() && reply.calls.is_empty() =>
+            {
+                append(&mut earlier.reasoning, &reply.reasoning);
+                append(&mut earlier.content, &reply.content);
+            }
+            (None | Some(Message::System(_)), message @ Message::Assistant(_)) => {
+                turns.extend([Message::User(String::new()), message]);
+            }
+            (Some(Message::Tool { .. }), message @ Message::User(_)) => {
+                let filler = Reply {
+                    content: " ".into(),
+                    ..Reply::default()
+                };
+                turns.extend([Message::Assistant(filler), message]);
+            }
+            (_, message) => turns.push(message),
+        }
+    }
+    turns
+}
+
+fn append(text: &mut String, more: &str) {
+    if !text.is_empty() && !more.is_empty() {
+        text.push_str("\n\n");
+    }
+    text.push_str(more);
+}
