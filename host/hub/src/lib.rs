@@ -1,12 +1,12 @@
 //! Finds a model's files in a folder, or on the Hugging Face hub by way of its standard cache.
 
+mod download;
 mod settings;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use hf_hub::api::tokio::ApiError;
 use hf_hub::{Repo, RepoType};
 use reqwest::StatusCode;
 use serde::Deserialize;
@@ -35,7 +35,7 @@ pub enum Error {
     Download {
         model: String,
         file: String,
-        source: ApiError,
+        source: Box<dyn std::error::Error + Send + Sync>,
     },
     #[error("cannot use {}: {cause}", path.display())]
     Index { path: PathBuf, cause: String },
@@ -78,16 +78,20 @@ impl ModelFiles {
             Some((_, settings)) if settings.offline => return Err(Error::Offline { model, file }),
             Some(hub) => hub,
         };
-        let download = async { settings.api()?.repo(repo.clone()).download(name).await };
-        download.await.map_err(|source| match status(&source) {
-            Some(StatusCode::NOT_FOUND) => Error::Missing { model, file },
-            Some(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => Error::Denied { model, file },
-            _ => Error::Download {
-                model,
-                file,
-                source,
+        let downloaded = download::download(settings, repo, name).await;
+        downloaded.map_err(
+            |source| match source.downcast_ref().and_then(reqwest::Error::status) {
+                Some(StatusCode::NOT_FOUND) => Error::Missing { model, file },
+                Some(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => {
+                    Error::Denied { model, file }
+                }
+                _ => Error::Download {
+                    model,
+                    file,
+                    source,
+                },
             },
-        })
+        )
     }
 
     /// The path of a file that the model may lack, such as `chat_template.jinja`.
@@ -145,13 +149,6 @@ impl ModelFiles {
 fn is_hub_name(name: &str) -> bool {
     let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
     !name.is_empty() && !name.starts_with('.') && name.bytes().all(allowed)
-}
-
-fn status(error: &ApiError) -> Option<StatusCode> {
-    match error {
-        ApiError::RequestError(error) => error.status(),
-        _ => None,
-    }
 }
 
 fn read_shards(index: &Path) -> Result<BTreeSet<String>, String> {

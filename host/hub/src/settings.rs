@@ -4,13 +4,14 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 use hf_hub::Cache;
-use hf_hub::api::tokio::{Api, ApiBuilder, ApiError};
 
 #[derive(Debug)]
 pub(crate) struct Settings {
     home: PathBuf,
     pub cache: Cache,
+    pub endpoint: String,
     pub offline: bool,
+    pub progress: bool,
 }
 
 impl Settings {
@@ -22,28 +23,21 @@ impl Settings {
                 .join("huggingface")
         });
         let cache = variable("HF_HUB_CACHE").map_or_else(|| home.join("hub"), PathBuf::from);
+        let endpoint = variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
         Self {
             home,
             cache: Cache::new(cache),
+            endpoint: endpoint.trim_end_matches('/').to_owned(),
             offline: is_on("HF_HUB_OFFLINE"),
+            progress: !is_on("HF_HUB_DISABLE_PROGRESS_BARS"),
         }
     }
 
-    pub fn api(&self) -> Result<Api, ApiError> {
-        let token_path =
-            variable("HF_TOKEN_PATH").map_or_else(|| self.home.join("token"), PathBuf::from);
-        let token = variable("HF_TOKEN").or_else(|| fs::read_to_string(token_path).ok());
-        let mut builder = ApiBuilder::from_cache(self.cache.clone())
-            .with_token(
-                token
-                    .map(|token| token.trim().to_owned())
-                    .filter(|token| !token.is_empty()),
-            )
-            .with_progress(!is_on("HF_HUB_DISABLE_PROGRESS_BARS"));
-        if let Some(endpoint) = variable("HF_ENDPOINT") {
-            builder = builder.with_endpoint(endpoint.trim_end_matches('/').to_owned());
-        }
-        builder.build()
+    /// Read when it is needed, so that no value that can be logged holds it.
+    pub fn token(&self) -> Option<String> {
+        let path = variable("HF_TOKEN_PATH").map_or_else(|| self.home.join("token"), PathBuf::from);
+        let token = variable("HF_TOKEN").or_else(|| fs::read_to_string(path).ok())?;
+        Some(token.trim().to_owned()).filter(|token| !token.is_empty())
     }
 }
 

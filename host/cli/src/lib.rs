@@ -1,1 +1,0 @@
-//! toolsift-cli

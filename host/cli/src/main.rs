@@ -1,0 +1,77 @@
+//! The `toolsift` binary.
+
+mod input;
+mod parse;
+mod parsers;
+mod sandbox;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+/// Parses, generates and serves open models' reasoning and tool calls.
+#[derive(Parser)]
+#[command(name = "toolsift", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// What to log on stderr: off, error, warn, info, debug or trace [default: info when serving, else warn]
+    #[arg(long, global = true, value_name = "LEVEL", env = "TOOLSIFT_LOG")]
+    log: Option<LevelFilter>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Parse a model's output into reasoning, content and tool calls
+    Parse(parse::Args),
+    /// List the parsers
+    Parsers(parsers::Args),
+}
+
+impl Command {
+    fn run(self) -> anyhow::Result<()> {
+        match self {
+            Self::Parse(args) => parse::run(args),
+            Self::Parsers(args) => parsers::run(args),
+        }
+    }
+
+    fn log_level(&self) -> LevelFilter {
+        LevelFilter::WARN
+    }
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let level = cli.log.unwrap_or(cli.command.log_level());
+    let targets = Targets::new()
+        .with_target("toolsift", level)
+        .with_default(level.min(LevelFilter::WARN));
+    let log = tracing_subscriber::fmt::layer()
+        .with_writer(io::stderr)
+        .with_target(false);
+    tracing_subscriber::registry()
+        .with(log)
+        .with(targets)
+        .init();
+
+    match cli.command.run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if reader_has_left(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// As in `toolsift parsers | head`.
+fn reader_has_left(error: &anyhow::Error) -> bool {
+    error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}

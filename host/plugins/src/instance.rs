@@ -1,0 +1,169 @@
+//! One instance of a component, in a store of its own.
+
+use std::time::Instant;
+
+use toolsift_stream::Description;
+use toolsift_stream::guest::{
+    Event, Fault, FinishReason, Input, Output, Passed, Promise, Settings, printable,
+};
+use wasmtime::{PoolConcurrencyLimitError, Store, Trap, UpdateDeadline};
+
+use crate::Limits;
+use crate::bindings::{self, Parser, ParserPre};
+use crate::meter::Meter;
+
+/// Enough for a guest's own resources and its console.
+const MAX_HANDLES: usize = 1024;
+
+/// What the host keeps for one instance.
+pub(crate) struct State {
+    /// For the log.
+    origin: String,
+    meter: Meter,
+    pub started: Instant,
+    /// The start of what the guest printed during the current call.
+    pub console: Vec<u8>,
+}
+
+/// A trap poisons the store, so a guest must be dropped after any error.
+pub(crate) struct Guest {
+    store: Store<State>,
+    exports: Parser,
+}
+
+impl Guest {
+    pub fn start(code: &ParserPre<State>, limits: Limits, origin: &str) -> Result<Self, Fault> {
+        let state = State {
+            origin: origin.to_owned(),
+            meter: Meter::new(limits),
+            started: Instant::now(),
+            console: Vec::new(),
+        };
+        let mut store = Store::new(code.engine(), state);
+        store.limiter(|state| &mut state.meter);
+        store.set_max_component_handles(MAX_HANDLES);
+        store.epoch_deadline_callback(|mut store| {
+            store.data_mut().meter.tick()?;
+            Ok(UpdateDeadline::Continue(1))
+        });
+        arm(&mut store, 0);
+        match code.instantiate(&mut store) {
+            Ok(exports) => Ok(Self { store, exports }),
+            Err(error) if error.is::<PoolConcurrencyLimitError>() => Err(Fault::Busy {
+                limit: limits.streams,
+            }),
+            Err(error) => Err(trapped(&error.context("at start-up"), store.data())),
+        }
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        self.store.data().meter.memory_bytes()
+    }
+
+    pub fn describe(&mut self) -> Result<Description, Fault> {
+        let description = self.call(0, |exports, store| {
+            exports
+                .toolsift_parser_tool_parser()
+                .call_describe(store)
+                .map(Ok)
+        })?;
+        Ok(description.into())
+    }
+
+    pub fn select_markers(
+        &mut self,
+        settings: &Settings<'_>,
+        added_tokens: &[&str],
+    ) -> Result<Vec<u32>, Fault> {
+        bindings::with_settings(settings, |settings| {
+            self.call(0, |exports, store| {
+                exports.toolsift_parser_tool_parser().call_select_markers(
+                    store,
+                    settings,
+                    added_tokens,
+                )
+            })
+        })
+    }
+
+    pub fn open(&mut self, settings: &Settings<'_>) -> Result<(), Fault> {
+        self.store.data_mut().meter.start_stream();
+        let tools = settings.tools.unwrap_or_default();
+        let input_bytes = tools.iter().map(|tool| tool.parameters.len()).sum();
+        bindings::with_settings(settings, |settings| {
+            self.call(input_bytes, |exports, store| {
+                exports
+                    .toolsift_parser_tool_parser()
+                    .call_open(store, settings)
+            })
+        })
+    }
+
+    pub fn push(&mut self, passed: Option<Passed>, input: Input<'_>) -> Result<Output, Fault> {
+        let output: Output = bindings::with_input(passed, input, |passed, lowered| {
+            self.call(input.text().len(), |exports, store| {
+                exports
+                    .toolsift_parser_tool_parser()
+                    .call_push(store, passed, lowered)
+            })
+        })?
+        .into();
+        if let Some(Promise::Pass { .. }) = output.promise {
+            self.store.data_mut().meter.note_nothing_held();
+        }
+        Ok(output)
+    }
+
+    pub fn finish(
+        &mut self,
+        passed: Option<Passed>,
+        input: Input<'_>,
+        reason: FinishReason,
+    ) -> Result<Vec<Event>, Fault> {
+        let reason = bindings::finish_reason(reason);
+        let events = bindings::with_input(passed, input, |passed, lowered| {
+            self.call(input.text().len(), |exports, store| {
+                exports
+                    .toolsift_parser_tool_parser()
+                    .call_finish(store, passed, lowered, reason)
+            })
+        })?;
+        Ok(events.into_iter().map(Into::into).collect())
+    }
+
+    fn call<T>(
+        &mut self,
+        input_bytes: usize,
+        function: impl FnOnce(&Parser, &mut Store<State>) -> wasmtime::Result<Result<T, String>>,
+    ) -> Result<T, Fault> {
+        arm(&mut self.store, input_bytes);
+        match function(&self.exports, &mut self.store) {
+            Ok(result) => result.map_err(Fault::Reported),
+            Err(error) => Err(trapped(&error, self.store.data())),
+        }
+    }
+}
+
+/// Sets the limits of the next call.
+fn arm(store: &mut Store<State>, input_bytes: usize) {
+    let state = store.data_mut();
+    state.console.clear();
+    let output_bytes = state.meter.start_call(input_bytes);
+    store.set_hostcall_fuel(output_bytes);
+    store.set_epoch_deadline(1);
+}
+
+#[cold]
+fn trapped(error: &wasmtime::Error, state: &State) -> Fault {
+    let mut cause = match error.downcast_ref() {
+        Some(Trap::UnreachableCodeReached) => "it panicked or aborted".into(),
+        _ => format!("{error:#}"),
+    };
+    let console = String::from_utf8_lossy(&state.console);
+    if !console.trim().is_empty() {
+        cause = format!("{cause}; it printed: {}", console.trim());
+    }
+    let cause = printable(&cause);
+    tracing::warn!("{} trapped: {cause}", state.origin);
+    Fault::Trapped(cause)
+}
