@@ -77,7 +77,7 @@ const FUNCTIONARY: &[&dyn Grammar] = &[
     .distinctive(),
     &Scope::DOUBTFUL
         .at(Place::Start)
-        .of(&header(&["{name}\n<|content|>", "{name}{eol}"], &[])),
+        .of(&header(&["{name}\n<|content|>", "{name}"], &[])),
 ];
 
 const DIALECTS: &[Dialect] = &[

@@ -27,7 +27,8 @@ impl Form {
         let first_bytes = if starts_with_slot {
             ByteSet::ALL
         } else {
-            ByteSet::NONE.and_starts(&openers)
+            // Some dialects write a backslash and `n` before a tag.
+            ByteSet::of(b"\\").and_starts(&openers)
         };
         Self {
             grammar,
