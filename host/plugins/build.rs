@@ -80,8 +80,8 @@ fn build(target_folder: &Path) -> Result<Vec<PathBuf>> {
             cargo.env_remove(name);
         }
     }
-    // An empty value also overrides the `build.rustflags` of the user's cargo configuration.
-    if !cargo.env("CARGO_ENCODED_RUSTFLAGS", "").status()?.success() {
+    // The flags in guest/.cargo/config.toml override the user's `build.rustflags`.
+    if !cargo.status()?.success() {
         return Err("`cargo build` failed in guest/".into());
     }
 
