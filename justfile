@@ -63,3 +63,7 @@ llama-build: llama-source
         -DBUILD_SHARED_LIBS=OFF -DLLAMA_BUILD_TESTS=OFF -DLLAMA_BUILD_EXAMPLES=OFF -DLLAMA_BUILD_APP=OFF \
         -DLLAMA_OPENSSL=OFF -DLLAMA_USE_PREBUILT_UI=OFF -DCMAKE_PROJECT_llama.cpp_INCLUDE={{ justfile_directory() }}/tests/llama/light-build.cmake
     cmake --build {{ llama }}/build --parallel {{ num_cpus() }} --target llama-bench llama-server
+
+# Regenerate the engine's tiny test models and their expected logits with transformers.
+engine-models: torch-venv
+    {{ torch }}/python tests/engine/make_models.py

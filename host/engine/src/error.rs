@@ -44,3 +44,9 @@ pub enum Error {
     #[error("the engine has stopped")]
     Stopped,
 }
+
+impl Error {
+    pub(crate) fn device(cause: impl ToString) -> Self {
+        Self::Device(cause.to_string())
+    }
+}

@@ -1,5 +1,7 @@
 //! What a caller asks of the engine, and what it gets back.
 
+use crate::Error;
+
 /// One request to continue a prompt.
 pub struct Job {
     /// The prompt's token ids. At least one.
@@ -57,12 +59,30 @@ impl Default for Sampling {
     }
 }
 
+impl Sampling {
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        let problem = if !(0.0..f32::INFINITY).contains(&self.temperature) {
+            "temperature must be a finite number, zero or more"
+        } else if !(0.0..=1.0).contains(&self.top_p) {
+            "top_p must be between 0 and 1"
+        } else if !(self.presence_penalty.is_finite() && self.frequency_penalty.is_finite()) {
+            "presence_penalty and frequency_penalty must be finite numbers"
+        } else {
+            return Ok(());
+        };
+        Err(Error::InvalidJob(problem.into()))
+    }
+}
+
 /// Follows one job's output to restrict and to predict it.
 ///
 /// For each token the engine calls [`allowed`](Self::allowed), samples, then calls
 /// [`accept`](Self::accept). An accepted token is final, so a guide never has to roll back.
-/// An error ends the job with [`Error::Guide`](crate::Error::Guide).
+/// An error ends the job with [`Error::Guide`].
 pub trait Guide: Send {
+    /// Is shown the model's logits for the next token, before masks and penalties.
+    fn observe(&mut self, _logits: &[f32]) {}
+
     /// The tokens that may come next, or `None` for any: token `t` is bit `t % 32` of word
     /// `t / 32`. Tokens past the last word are not allowed.
     fn allowed(&mut self) -> Result<Option<&[u32]>, String> {
@@ -74,7 +94,7 @@ pub trait Guide: Send {
 
     /// Guesses up to `limit` tokens that follow those accepted, leaving the guide's state as it is.
     ///
-    /// Guesses change the speed, never the output. This is called before every forward pass but
+    /// Guesses change the speed, never the output. This is called before each forward pass after
     /// the prompt's, also while the engine has backed off and only watches for a right guess.
     fn draft(&mut self, _limit: usize) -> Vec<u32> {
         Vec::new()
