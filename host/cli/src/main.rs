@@ -1,6 +1,9 @@
 //! The `toolsift` binary.
 
+mod chat;
+mod detect;
 mod input;
+mod model;
 mod parse;
 mod parsers;
 mod sandbox;
@@ -30,6 +33,10 @@ enum Command {
     Parse(parse::Args),
     /// List the parsers
     Parsers(parsers::Args),
+    /// Name the parser for a model, with the evidence
+    Detect(detect::Args),
+    /// Talk to a model on this machine
+    Chat(chat::Args),
 }
 
 impl Command {
@@ -37,6 +44,8 @@ impl Command {
         match self {
             Self::Parse(args) => parse::run(args),
             Self::Parsers(args) => parsers::run(args),
+            Self::Detect(args) => detect::run(args),
+            Self::Chat(args) => chat::run(args),
         }
     }
 

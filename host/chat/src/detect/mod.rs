@@ -5,6 +5,7 @@ mod markup;
 mod samples;
 
 use std::cmp::Reverse;
+use std::fmt;
 
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -40,6 +41,33 @@ pub struct Detection {
     pub rendered_calls: Option<String>,
     /// The other parsers that gave the calls back, the best first.
     pub also_matched: Vec<String>,
+}
+
+impl Detection {
+    /// Whether nothing spoke for the parser, which is then the one that reads many formats.
+    pub fn is_guess(&self) -> bool {
+        matches!(self.basis, Basis::NoMatch | Basis::NoCalls)
+    }
+}
+
+/// The parser's name, and the reason in words.
+impl fmt::Display for Detection {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let reason = match self.basis {
+            Basis::Calls if self.round_trip => {
+                "it gives back exactly the calls that the chat template writes"
+            }
+            Basis::Calls => {
+                "it gives back the calls that the chat template writes, though not every value exactly"
+            }
+            Basis::ResponseTemplate => "the checkpoint describes its output in a response_template",
+            Basis::NoMatch => {
+                "no match: no parser gives back the calls that the chat template writes"
+            }
+            Basis::NoCalls => "no match: the chat template writes no calls",
+        };
+        write!(formatter, "{} ({reason})", self.parser)
+    }
 }
 
 /// Why a parser was chosen.
