@@ -60,6 +60,14 @@ impl PluginArgs {
         })?)
     }
 
+    /// The same, with every built-in made ready at once, so that no request waits for one.
+    pub fn serve(&self) -> Result<Parsers> {
+        Ok(Parsers::load(Config {
+            watch: true,
+            ..self.config()
+        })?)
+    }
+
     fn config(&self) -> Config {
         Config {
             plugins: self.plugins.clone(),

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use toolsift_stream::Description;
 
-use crate::component::{Component, Source};
+use crate::component::{Component, Kind, Source};
 use crate::sandbox::Sandbox;
 
 /// Each component and its digest, from `build.rs`.
@@ -24,11 +24,15 @@ pub(crate) fn load(
 ) -> Result<Vec<Arc<Component>>, String> {
     let load_one = |&(wasm, digest): &(&'static [u8], &str)| {
         let path = cache.map(|cache| cache.join("descriptions").join(digest));
-        let (source, digest) = (Source::Builtin(wasm), digest.to_owned());
+        let source = Source {
+            kind: Kind::Builtin(wasm),
+            digest: digest.to_owned(),
+            size: wasm.len(),
+        };
         let component = match path.as_deref().and_then(read_description) {
-            Some(description) => Component::described(sandbox, source, digest, description),
+            Some(description) => Component::described(sandbox, source, description),
             None => {
-                let component = Component::load(sandbox, source, wasm, digest)?;
+                let component = Component::load(sandbox, source, wasm)?;
                 path.and_then(|path| write_description(&path, &component.description));
                 component
             }

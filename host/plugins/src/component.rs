@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
+use sha2::{Digest, Sha256};
 use toolsift_stream::Description;
 use toolsift_stream::guest::{
     self, Event, Fault, FinishReason, Input, Output, Passed, Settings, printable,
@@ -15,26 +16,41 @@ const MAX_IDLE_GUESTS: usize = 32;
 /// An instance that grew past this is not kept, since linear memory never shrinks.
 const MAX_IDLE_BYTES: usize = 2 << 20;
 
-pub(crate) enum Source {
+/// Where a component came from.
+pub(crate) struct Source {
+    pub kind: Kind,
+    /// The SHA-256 of its file, in hexadecimal.
+    pub digest: String,
+    /// The bytes in its file.
+    pub size: usize,
+}
+
+pub(crate) enum Kind {
     Builtin(&'static [u8]),
     /// The name of the file.
     Plugin(String),
 }
 
 impl Source {
+    pub fn plugin(file: String, wasm: &[u8]) -> Self {
+        Self {
+            kind: Kind::Plugin(file),
+            digest: format!("{:x}", Sha256::digest(wasm)),
+            size: wasm.len(),
+        }
+    }
+
     fn name(&self) -> &str {
-        match self {
-            Self::Builtin(_) => "a built-in parser",
-            Self::Plugin(file) => file,
+        match &self.kind {
+            Kind::Builtin(_) => "a built-in parser",
+            Kind::Plugin(file) => file,
         }
     }
 }
 
 pub(crate) struct Component {
     sandbox: Arc<Sandbox>,
-    source: Source,
-    /// The SHA-256 of its file, in hexadecimal.
-    pub digest: String,
+    pub source: Source,
     pub description: Description,
     code: OnceLock<Result<ParserPre<State>, String>>,
     /// Instances that finished a stream. Only a built-in is trusted to forget one, so that a plugin
@@ -53,12 +69,7 @@ impl Idle {
 
 impl Component {
     /// Compiles a component and has it describe itself. The error is safe to print.
-    pub fn load(
-        sandbox: &Arc<Sandbox>,
-        source: Source,
-        wasm: &[u8],
-        digest: String,
-    ) -> Result<Self, String> {
+    pub fn load(sandbox: &Arc<Sandbox>, source: Source, wasm: &[u8]) -> Result<Self, String> {
         let code = compile(sandbox, wasm)?;
         let mut guest = Guest::start(&code, sandbox.limits, source.name())
             .map_err(|fault| fault.to_string())?;
@@ -68,22 +79,16 @@ impl Component {
         description
             .validate()
             .map_err(|problem| format!("its description is invalid: {problem}"))?;
-        let component = Self::described(sandbox, source, digest, description);
+        let component = Self::described(sandbox, source, description);
         component.code.get_or_init(|| Ok(code));
         Ok(component)
     }
 
     /// A component whose description is known. A built-in is compiled when it is first used.
-    pub fn described(
-        sandbox: &Arc<Sandbox>,
-        source: Source,
-        digest: String,
-        description: Description,
-    ) -> Self {
+    pub fn described(sandbox: &Arc<Sandbox>, source: Source, description: Description) -> Self {
         Self {
             sandbox: sandbox.clone(),
             source,
-            digest,
             description,
             code: OnceLock::new(),
             idle: Arc::default(),
@@ -91,9 +96,9 @@ impl Component {
     }
 
     pub fn code(&self) -> Result<&ParserPre<State>, Fault> {
-        let code = self.code.get_or_init(|| match self.source {
-            Source::Builtin(wasm) => compile(&self.sandbox, wasm),
-            Source::Plugin(_) => unreachable!("a plugin is compiled when it is loaded"),
+        let code = self.code.get_or_init(|| match self.source.kind {
+            Kind::Builtin(wasm) => compile(&self.sandbox, wasm),
+            Kind::Plugin(_) => unreachable!("a plugin is compiled when it is loaded"),
         });
         code.as_ref().map_err(|cause| Fault::Trapped(cause.clone()))
     }
@@ -111,9 +116,9 @@ impl guest::Component for Component {
     }
 
     fn plugin_file(&self) -> Option<&str> {
-        match &self.source {
-            Source::Builtin(_) => None,
-            Source::Plugin(file) => Some(file),
+        match &self.source.kind {
+            Kind::Builtin(_) => None,
+            Kind::Plugin(file) => Some(file),
         }
     }
 
@@ -127,7 +132,7 @@ impl guest::Component for Component {
             Some(guest) => guest,
             None => Guest::start(self.code()?, limits, self.source.name())?,
         };
-        let home = matches!(self.source, Source::Builtin(_)).then(|| self.idle.clone());
+        let home = matches!(self.source.kind, Kind::Builtin(_)).then(|| self.idle.clone());
         Ok(Box::new(Lease {
             guest: Some(guest),
             home,

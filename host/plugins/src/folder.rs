@@ -6,7 +6,6 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use sha2::{Digest, Sha256};
 use toolsift_stream::guest::printable;
 
 use crate::PluginError;
@@ -146,15 +145,12 @@ impl Plugin {
     fn read(&mut self, sandbox: &Arc<Sandbox>, file: String, path: &Path) {
         let loaded = match read_at_most(path, sandbox.limits.file_bytes) {
             Ok(wasm) => {
-                let digest = format!("{:x}", Sha256::digest(&wasm));
-                if self
-                    .digest
-                    .replace(digest.clone())
-                    .is_some_and(|last| last == digest)
-                {
+                let source = Source::plugin(file, &wasm);
+                if self.digest.as_ref() == Some(&source.digest) {
                     return;
                 }
-                Component::load(sandbox, Source::Plugin(file), &wasm, digest)
+                self.digest = Some(source.digest.clone());
+                Component::load(sandbox, source, &wasm)
             }
             Err(error) => {
                 self.digest = None;

@@ -108,6 +108,7 @@ impl Guest {
             })
         })?
         .into();
+        tracing::trace!(?passed, input = input.text(), ?output);
         if let Some(Promise::Pass { .. }) = output.promise {
             self.store.data_mut().meter.note_nothing_held();
         }

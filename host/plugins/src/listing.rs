@@ -32,6 +32,8 @@ pub struct ListedParser {
     pub source: String,
     /// `sha256:` and the hash of its component's file.
     pub digest: String,
+    /// The bytes in its component's file.
+    pub size: usize,
     /// The models known to write this format.
     pub models: String,
     /// The reasoning styles that it can be told to use instead of its own.
@@ -65,7 +67,8 @@ impl Listing {
                 family: description.name.clone(),
                 version: description.version.clone(),
                 source: parser.plugin_file().unwrap_or("built-in").to_owned(),
-                digest: format!("sha256:{}", component.digest),
+                digest: format!("sha256:{}", component.source.digest),
+                size: component.source.size,
                 models: dialect.models.clone(),
                 reasoning_parsers: (description.reasoning_styles.iter())
                     .map(|style| style.name.clone())

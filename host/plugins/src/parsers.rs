@@ -6,12 +6,11 @@ use std::sync::{Arc, PoisonError, RwLock};
 use std::{fmt, io, thread};
 
 use notify::RecommendedWatcher;
-use sha2::{Digest, Sha256};
 use toolsift_stream::guest::{self, printable};
 use toolsift_stream::{Catalog, Error, Parser};
 
 use crate::component::{Component, Source};
-use crate::folder::Folder;
+use crate::folder::{Folder, read_at_most};
 use crate::sandbox::Sandbox;
 use crate::{Config, Listing, PluginError, builtins, watch};
 
@@ -143,10 +142,9 @@ impl Parsers {
     /// Loads one component under the same limits, as a catalog apart, whatever names it claims.
     pub fn load_file(&self, path: &Path) -> Result<Catalog, PluginError> {
         let file = printable(&path.file_name().unwrap_or_default().to_string_lossy());
-        let wasm = crate::folder::read_at_most(path, self.sandbox.limits.file_bytes);
+        let wasm = read_at_most(path, self.sandbox.limits.file_bytes);
         let component = wasm.map_err(|error| error.to_string()).and_then(|wasm| {
-            let digest = format!("{:x}", Sha256::digest(&wasm));
-            Component::load(&self.sandbox, Source::Plugin(file.clone()), &wasm, digest)
+            Component::load(&self.sandbox, Source::plugin(file.clone(), &wasm), &wasm)
         });
         Ok(catalog(&[Arc::new(
             component.map_err(|error| PluginError { file, error })?,
