@@ -7,6 +7,7 @@ mod model;
 mod parse;
 mod parsers;
 mod sandbox;
+mod serve;
 
 use std::io;
 use std::process::ExitCode;
@@ -37,6 +38,8 @@ enum Command {
     Detect(detect::Args),
     /// Talk to a model on this machine
     Chat(chat::Args),
+    /// Serve the OpenAI and Anthropic APIs, from the local engine or an upstream
+    Serve(Box<serve::Args>),
 }
 
 impl Command {
@@ -46,11 +49,15 @@ impl Command {
             Self::Parsers(args) => parsers::run(args),
             Self::Detect(args) => detect::run(args),
             Self::Chat(args) => chat::run(args),
+            Self::Serve(args) => serve::run(*args),
         }
     }
 
     fn log_level(&self) -> LevelFilter {
-        LevelFilter::WARN
+        match self {
+            Self::Serve(_) => LevelFilter::INFO,
+            _ => LevelFilter::WARN,
+        }
     }
 }
 

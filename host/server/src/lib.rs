@@ -1,1 +1,135 @@
-//! toolsift-server
+//! An HTTP server with three APIs over one [`Chat`]: OpenAI's chat completions and Responses, and
+//! Anthropic's Messages.
+
+mod access;
+mod api;
+mod driver;
+mod info;
+mod metrics;
+mod sse;
+
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::routing::{any, get, post};
+use axum::serve::ListenerExt;
+use axum::{Router, middleware};
+use futures::FutureExt;
+use tokio::net::{TcpListener, TcpSocket};
+use tokio::sync::Semaphore;
+use toolsift::Parsers;
+use toolsift_chat::Chat;
+pub use toolsift_chat::openai::ReasoningField;
+
+use api::{ChatCompletions, Messages, RecentItems, Responses};
+use metrics::Metrics;
+
+/// Connections that may wait to be accepted, so that a burst of clients is not made to retry.
+const BACKLOG: u32 = 4096;
+
+/// How long connections may linger at shutdown once every request has been answered.
+const LINGER: Duration = Duration::from_secs(5);
+
+/// How the server presents itself, and what it admits. It has no `Debug`, which would show the key.
+#[derive(Clone)]
+pub struct Config {
+    /// The name in `/v1/models` and in answers. Requests may give any name.
+    pub model_name: String,
+    /// The key that every request but `/health` must carry.
+    pub api_key: Option<String>,
+    /// Origins whose pages may call the server, such as `https://example.com`, or `*` for all.
+    pub allowed_origins: Vec<String>,
+    /// The most bytes in a request's body. A larger one gets 413.
+    pub max_body_bytes: usize,
+    /// The most requests that may be running or waiting. One more gets 429.
+    pub max_requests: u32,
+    /// Where chat completions put reasoning.
+    pub reasoning_field: ReasoningField,
+}
+
+/// What every request shares.
+struct Shared {
+    chat: Chat,
+    parsers: Parsers,
+    config: Config,
+    places: Arc<Semaphore>,
+    metrics: Metrics,
+    recent_items: Arc<RecentItems>,
+    started_at: u64,
+}
+
+/// Listens on `address`, and raises the process's limit on open files as far as it may: the usual
+/// 1,024 would end at 500 streams through an upstream.
+pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
+    rlimit::increase_nofile_limit(u64::MAX)?;
+    let socket = match address {
+        SocketAddr::V4(_) => TcpSocket::new_v4()?,
+        SocketAddr::V6(_) => TcpSocket::new_v6()?,
+    };
+    // On Windows this would let another process take the port over.
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
+}
+
+/// Serves until `shutdown` resolves, and then until every admitted request has been answered.
+/// It needs tokio's multi-threaded runtime.
+pub async fn serve(
+    listener: TcpListener,
+    chat: Chat,
+    parsers: Parsers,
+    config: Config,
+    shutdown: impl Future<Output = ()> + Send + 'static,
+) -> io::Result<()> {
+    let is_loopback = listener.local_addr()?.ip().is_loopback();
+    let shared = Arc::new(Shared {
+        chat,
+        parsers,
+        places: Arc::new(Semaphore::new(config.max_requests as usize)),
+        config,
+        metrics: Metrics::new(),
+        recent_items: Arc::default(),
+        started_at: api::unix_time(),
+    });
+    // A token is worth sending at once. A connection on which this fails is dead anyway.
+    let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
+    let shutdown = shutdown.shared();
+    let server = axum::serve(listener, router(&shared, is_loopback));
+    let drained = async {
+        shutdown.clone().await;
+        let _all_places = shared.places.acquire_many(shared.config.max_requests).await;
+        tokio::time::sleep(LINGER).await;
+    };
+    tokio::select! {
+        outcome = server.with_graceful_shutdown(shutdown.clone()) => outcome,
+        () = drained => Ok(()),
+    }
+}
+
+fn router(shared: &Arc<Shared>, is_loopback: bool) -> Router {
+    let policy = Arc::new(access::Policy::new(&shared.config, is_loopback));
+    let cors = policy.cors();
+    Router::new()
+        .route(
+            "/v1/chat/completions",
+            post(driver::answer::<ChatCompletions>),
+        )
+        .route("/v1/responses", post(driver::answer::<Responses>))
+        .route("/v1/messages", post(driver::answer::<Messages>))
+        .route("/v1/messages/count_tokens", post(driver::count_tokens))
+        .route("/v1/models", get(info::models))
+        .route("/v1/models/{*name}", get(info::model))
+        .route("/v1/parsers", get(info::parsers))
+        .route("/health", get(info::health))
+        .route("/metrics", get(info::metrics))
+        .route("/v1/responses/{*rest}", any(info::nothing_stored))
+        .route("/v1/conversations", any(info::nothing_stored))
+        .route("/v1/conversations/{*rest}", any(info::nothing_stored))
+        .fallback(info::not_found)
+        .method_not_allowed_fallback(info::wrong_method)
+        .layer(middleware::from_fn_with_state(policy, access::check))
+        .layer(cors)
+        .with_state(shared.clone())
+}

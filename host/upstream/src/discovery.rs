@@ -113,7 +113,11 @@ pub async fn model_source(
             ));
         }
         Kind::Sglang => {
-            let info: Option<SglangModelInfo> = fetch_if_there(client, "/get_model_info").await?;
+            let mut info: Option<SglangModelInfo> = fetch_if_there(client, "/model_info").await?;
+            if info.is_none() {
+                // Its name in older releases.
+                info = fetch_if_there(client, "/get_model_info").await?;
+            }
             info.and_then(|info| info.tokenizer_path)
         }
         Kind::Vllm | Kind::OpenAi => model.root.clone(),

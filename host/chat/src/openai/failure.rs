@@ -76,7 +76,7 @@ impl From<Error> for Failure {
                 undelivered: Some(undelivered),
                 ..Self::new(500, "parser_failed", message)
             },
-            Error::InvalidOutput(_) => Self::new(500, "invalid_model_output", message),
+            Error::InvalidOutput(_) => Self::new(502, "invalid_model_output", message),
             Error::Overloaded(_) => Self::new(429, "rate_limit_exceeded", message),
             Error::Model(_) => Self::new(500, "model_error", message),
         }

@@ -1,0 +1,137 @@
+//! A turn as a body of server-sent events.
+
+use std::convert::Infallible;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
+use futures::future::BoxFuture;
+use futures::{FutureExt, Stream, StreamExt};
+use tokio::time::{Instant, Sleep, sleep};
+use toolsift_chat::openai::Failure;
+use toolsift_chat::{Error, Event, Turn};
+
+use crate::api::Api;
+use crate::metrics::Ticket;
+use crate::sse::Events;
+
+/// How long a stream may be silent. Proxies and clients give up on one that stays so.
+const KEEP_ALIVE: Duration = Duration::from_secs(15);
+
+/// How much is gathered for one write when the generator is ahead of the client.
+const BATCH_BYTES: usize = 16 << 10;
+
+type Starting = BoxFuture<'static, Result<Turn, Error>>;
+
+/// Waits for the turn to start, so that a refusal has its status. If that takes until the first
+/// keep-alive is due, the stream opens without it, and a refusal becomes an error event.
+pub async fn respond<A: Api>(api: A, mut starting: Starting, mut ticket: Ticket) -> Response {
+    let mut silence = Box::pin(sleep(KEEP_ALIVE));
+    let phase = tokio::select! {
+        biased;
+        turn = &mut starting => match turn {
+            Ok(turn) => Phase::Starting(std::future::ready(Ok(turn)).boxed()),
+            Err(error) => return A::error_response(&ticket.fail(error)),
+        },
+        () = &mut silence => Phase::Starting(starting),
+    };
+    let headers = [
+        (header::CONTENT_TYPE.as_str(), "text/event-stream"),
+        (header::CACHE_CONTROL.as_str(), "no-cache"),
+        // nginx would otherwise hold events back until its buffer is full.
+        ("x-accel-buffering", "no"),
+    ];
+    let answer = Answer {
+        api,
+        phase,
+        ticket,
+        silence,
+        cut_off: false,
+    };
+    (headers, Body::from_stream(answer)).into_response()
+}
+
+/// The connection asks for more only when it can send it, which is what holds the generator back
+/// for a slow client. It drops the body when the client leaves, which cancels the turn.
+struct Answer<A> {
+    api: A,
+    phase: Phase,
+    ticket: Ticket,
+    silence: Pin<Box<Sleep>>,
+    /// Whether part of an incomplete call has been sent.
+    cut_off: bool,
+}
+
+enum Phase {
+    Starting(Starting),
+    Running(Box<Turn>),
+    Over,
+}
+
+impl<A: Api> Answer<A> {
+    fn step(&mut self, context: &mut Context, out: &mut Events) -> Poll<Result<(), Error>> {
+        match &mut self.phase {
+            Phase::Starting(starting) => {
+                let turn = ready!(starting.poll_unpin(context))?;
+                self.ticket.begin_turn(turn.parser());
+                self.api.open(turn.prompt_tokens(), out);
+                self.phase = Phase::Running(Box::new(turn));
+            }
+            Phase::Running(turn) => {
+                let event = ready!(turn.poll_next_unpin(context));
+                self.write(&event.unwrap_or_else(|| Err(super::unfinished()))?, out);
+            }
+            Phase::Over => return Poll::Pending,
+        }
+        Poll::Ready(Ok(()))
+    }
+
+    fn write(&mut self, event: &Event, out: &mut Events) {
+        self.ticket.count(event);
+        self.api.write(event, out);
+        self.cut_off |= matches!(
+            event,
+            Event::CallEnd {
+                complete: false,
+                ..
+            }
+        );
+        if let Event::Finish(_) = event {
+            self.close(self.cut_off.then(Failure::cut_off_call), out);
+        }
+    }
+
+    fn close(&mut self, failure: Option<Failure>, out: &mut Events) {
+        self.phase = Phase::Over;
+        self.api.close(failure.as_ref(), out);
+    }
+}
+
+impl<A: Api> Stream for Answer<A> {
+    type Item = Result<Bytes, Infallible>;
+
+    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<Option<Self::Item>> {
+        if let Phase::Over = self.phase {
+            return Poll::Ready(None);
+        }
+        let mut out = Events::default();
+        while out.bytes() < BATCH_BYTES
+            && let Poll::Ready(step) = self.step(context, &mut out)
+        {
+            if let Err(error) = step {
+                let failure = self.ticket.fail(error);
+                self.close(Some(failure), &mut out);
+            }
+        }
+        if out.bytes() == 0 {
+            ready!(self.silence.poll_unpin(context));
+            out.raw(": keep-alive\n\n");
+        }
+        self.silence.as_mut().reset(Instant::now() + KEEP_ALIVE);
+        Poll::Ready(Some(Ok(out.into_bytes())))
+    }
+}

@@ -1,0 +1,83 @@
+//! The endpoints that generate nothing.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::{Path, Request, State};
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
+use serde_json::{Value, json};
+use toolsift_chat::openai::Failure;
+
+use crate::api::{Api, ChatCompletions};
+use crate::{Shared, driver};
+
+pub async fn health() -> Json<Value> {
+    Json(json!({"status": "ok"}))
+}
+
+pub async fn models(State(shared): State<Arc<Shared>>) -> Json<Value> {
+    Json(json!({"object": "list", "data": [model_json(&shared)]}))
+}
+
+pub async fn model(State(shared): State<Arc<Shared>>, Path(name): Path<String>) -> Response {
+    if name == shared.config.model_name {
+        return Json(model_json(&shared)).into_response();
+    }
+    let message = format!(
+        "The model here is `{}`, not `{name}`.",
+        shared.config.model_name
+    );
+    ChatCompletions::error_response(&Failure::new(404, "model_not_found", message))
+}
+
+/// Clients read the context length under vLLM's name or under OpenRouter's.
+fn model_json(shared: &Shared) -> Value {
+    json!({
+        "id": shared.config.model_name,
+        "object": "model",
+        "created": shared.started_at,
+        "owned_by": "toolsift",
+        "max_model_len": shared.chat.context_length(),
+        "context_length": shared.chat.context_length(),
+    })
+}
+
+pub async fn parsers(State(shared): State<Arc<Shared>>) -> Response {
+    Json(shared.parsers.listing()).into_response()
+}
+
+pub async fn metrics(State(shared): State<Arc<Shared>>) -> Response {
+    let open_metrics = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+    let in_flight = shared.config.max_requests as usize - shared.places.available_permits();
+    (
+        [(header::CONTENT_TYPE, open_metrics)],
+        shared.metrics.text(in_flight),
+    )
+        .into_response()
+}
+
+pub async fn nothing_stored(request: Request) -> Response {
+    let message = format!(
+        "`{}` is not supported: this server keeps no stored responses or conversations.",
+        request.uri().path()
+    );
+    driver::refuse(request, &Failure::new(404, "not_supported", message))
+}
+
+pub async fn not_found(request: Request) -> Response {
+    let message = format!(
+        "There is no `{}`. The APIs are /v1/chat/completions, /v1/responses and /v1/messages.",
+        request.uri().path()
+    );
+    driver::refuse(request, &Failure::new(404, "unknown_url", message))
+}
+
+pub async fn wrong_method(request: Request) -> Response {
+    let message = format!(
+        "`{}` does not take {}.",
+        request.uri().path(),
+        request.method()
+    );
+    driver::refuse(request, &Failure::new(405, "method_not_allowed", message))
+}

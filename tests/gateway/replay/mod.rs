@@ -1,0 +1,273 @@
+//! A loopback server that poses as an upstream of any kind, and plays back scripted completions.
+//! A request's `seed`, which every kind passes on, says which script it gets.
+
+mod wire;
+
+use std::io;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::post;
+use axum::serve::ListenerExt;
+use bytes::Bytes;
+use futures::{StreamExt, stream};
+use serde::Deserialize;
+use serde_json::Value;
+use tokio::sync::watch;
+use tokio::task::{JoinHandle, yield_now};
+use tokio::time::sleep;
+pub use toolsift_upstream::Kind;
+pub use wire::{CACHED_TOKENS, CONTEXT_LENGTH, PROMPT_TOKENS, SERVED_NAME};
+
+use super::granite::Granite;
+
+/// One completion.
+#[derive(Clone, Default)]
+pub struct Script {
+    pub tokens: Vec<u32>,
+    pub ending: Ending,
+    /// The time between events.
+    pub pace: Option<Duration>,
+    /// Whether each byte travels alone, which splits events and characters everywhere.
+    pub bytewise: bool,
+    /// Holds the completion back before the event of this index, until [`Replay::resume`].
+    pub pause_at: Option<usize>,
+}
+
+/// What follows a script's tokens.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Ending {
+    #[default]
+    Stop,
+    Length,
+    /// The upstream gives up on the request, and says so.
+    Abort,
+    /// An error event.
+    Error,
+    BadJson,
+    /// The body ends in good order, with no finish reason.
+    Cut,
+    /// The connection breaks.
+    Reset,
+    /// Nothing more comes.
+    Stall,
+    /// This status and body come in place of the whole completion.
+    Refusal(u16, String),
+    /// Not even a status comes.
+    Silence,
+}
+
+/// What the upstream has seen so far.
+#[derive(Clone, Default)]
+pub struct Seen {
+    pub headers: HeaderMap,
+    pub body: Bytes,
+    pub requests: usize,
+    /// Completions that are still being sent.
+    pub open: usize,
+    /// Those that were dropped before their end.
+    pub cancelled: usize,
+}
+
+pub struct Replay {
+    pub url: String,
+    shared: Arc<Shared>,
+    server: JoinHandle<io::Result<()>>,
+}
+
+struct Shared {
+    kind: Kind,
+    granite: &'static Granite,
+    scripts: Mutex<Vec<Arc<Prepared>>>,
+    seen: watch::Sender<Seen>,
+    resumed: watch::Sender<bool>,
+}
+
+struct Prepared {
+    script: Script,
+    frames: Vec<Bytes>,
+}
+
+impl Replay {
+    pub async fn start(kind: Kind) -> Self {
+        let granite = Granite::get().await;
+        let shared = Arc::new(Shared {
+            kind,
+            granite,
+            scripts: Mutex::default(),
+            seen: watch::Sender::default(),
+            resumed: watch::Sender::default(),
+        });
+        let router = wire::discovery(kind, granite)
+            .route(wire::completion_path(kind), post(complete))
+            .layer(axum::extract::DefaultBodyLimit::disable())
+            .with_state(shared.clone());
+        let listener = toolsift_server::bind(([127, 0, 0, 1], 0).into()).unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
+        let server = tokio::spawn(axum::serve(listener, router).into_future());
+        Self {
+            url,
+            shared,
+            server,
+        }
+    }
+
+    pub fn granite(&self) -> &'static Granite {
+        self.shared.granite
+    }
+
+    pub fn completion_url(&self) -> String {
+        format!("{}{}", self.url, wire::completion_path(self.shared.kind))
+    }
+
+    /// The script in which the model writes `text` and ends its turn.
+    pub fn script(&self, text: &str) -> Script {
+        Script {
+            tokens: self.granite().encode(text),
+            ..Script::default()
+        }
+    }
+
+    /// Adds a script, and gives the seed that asks for it.
+    pub fn add(&self, script: Script) -> usize {
+        let mut frames = wire::frames(self.shared.kind, self.granite(), &script);
+        if script.bytewise {
+            frames = frames
+                .concat()
+                .into_iter()
+                .map(|byte| Bytes::from(vec![byte]))
+                .collect();
+        }
+        let mut scripts = self.shared.scripts.lock().unwrap();
+        scripts.push(Arc::new(Prepared { script, frames }));
+        scripts.len() - 1
+    }
+
+    /// Adds the script of `text` and `ending`.
+    pub fn add_text(&self, text: &str, ending: Ending) -> usize {
+        self.add(Script {
+            ending,
+            ..self.script(text)
+        })
+    }
+
+    /// Lets paused completions go on, now and from now on.
+    pub fn resume(&self) {
+        self.shared.resumed.send_replace(true);
+    }
+
+    pub fn seen(&self) -> Seen {
+        self.shared.seen.borrow().clone()
+    }
+
+    pub async fn wait_for(&self, condition: impl FnMut(&Seen) -> bool) {
+        let mut seen = self.shared.seen.subscribe();
+        let met = tokio::time::timeout(Duration::from_secs(60), seen.wait_for(condition)).await;
+        assert!(met.is_ok(), "the upstream never saw what was expected");
+    }
+
+    /// The body of the last request for a completion.
+    pub fn last_body(&self) -> Value {
+        serde_json::from_slice(&self.seen().body).unwrap()
+    }
+
+    /// Its prompt, as text.
+    pub fn last_prompt(&self) -> String {
+        match self.last_body()["prompt"].take() {
+            Value::String(text) => text,
+            ids => self
+                .granite()
+                .decode(&Vec::<u32>::deserialize(ids).unwrap()),
+        }
+    }
+}
+
+impl Drop for Replay {
+    fn drop(&mut self) {
+        self.server.abort();
+    }
+}
+
+/// One completion while it is sent.
+struct Playback {
+    shared: Arc<Shared>,
+    prepared: Arc<Prepared>,
+    sent: usize,
+}
+
+impl Playback {
+    async fn next(&mut self) -> Option<io::Result<Bytes>> {
+        let Prepared { script, frames } = &*self.prepared;
+        if script.pause_at == Some(self.sent) {
+            _ = self
+                .shared
+                .resumed
+                .subscribe()
+                .wait_for(|&resumed| resumed)
+                .await;
+        }
+        match script.pace {
+            Some(pace) if self.sent > 0 => sleep(pace).await,
+            // Without a pause, what came before would leave with this, or be lost to a reset.
+            _ if script.bytewise || script.ending == Ending::Reset => yield_now().await,
+            _ => {}
+        }
+        if let Some(frame) = frames.get(self.sent) {
+            self.sent += 1;
+            return Some(Ok(frame.clone()));
+        }
+        match script.ending {
+            Ending::Reset => Some(Err(io::ErrorKind::ConnectionReset.into())),
+            Ending::Stall => std::future::pending().await,
+            _ => None,
+        }
+    }
+}
+
+impl Drop for Playback {
+    fn drop(&mut self) {
+        self.shared.seen.send_modify(|seen| {
+            seen.open -= 1;
+            seen.cancelled += usize::from(self.sent < self.prepared.frames.len());
+        });
+    }
+}
+
+async fn complete(State(shared): State<Arc<Shared>>, headers: HeaderMap, body: Bytes) -> Response {
+    #[derive(Deserialize)]
+    struct Request {
+        #[serde(default)]
+        seed: usize,
+    }
+
+    let seed = serde_json::from_slice::<Request>(&body).unwrap().seed;
+    let prepared = shared.scripts.lock().unwrap()[seed].clone();
+    shared.seen.send_modify(|seen| {
+        (seen.headers, seen.body) = (headers, body);
+        seen.requests += 1;
+        seen.open += 1;
+    });
+    let playback = Playback {
+        shared,
+        prepared,
+        sent: 0,
+    };
+    match &playback.prepared.script.ending {
+        Ending::Refusal(status, body) => {
+            (StatusCode::from_u16(*status).unwrap(), body.clone()).into_response()
+        }
+        Ending::Silence => std::future::pending().await,
+        _ => {
+            let frames = stream::unfold(playback, async |mut playback| {
+                Some((playback.next().await?, playback))
+            });
+            let body = Body::from_stream(frames.boxed());
+            ([(header::CONTENT_TYPE, "text/event-stream")], body).into_response()
+        }
+    }
+}
