@@ -19,7 +19,7 @@ build: setup
     cargo build --release --locked --workspace --bin toolsift
 
 # Run every check and test.
-test: lint test-rust
+test: lint test-rust test-templates
 
 # Check formatting and lints, with warnings denied.
 lint: setup
@@ -67,3 +67,14 @@ llama-build: llama-source
 # Regenerate the engine's tiny test models and their expected logits with transformers.
 engine-models: torch-venv
     {{ torch }}/python tests/engine/make_models.py
+
+# Run a full round with the default model: a question, a call, its result and the answer.
+demo: build
+    printf '%s\n' "What's the weather in Paris?" '{"sky": "light rain", "celsius": 14}' | {{ toolsift }} chat --tools tests/demo/tools.json
+
+# Render llama.cpp's chat templates beside Python's jinja2, and detect each one's parser.
+test-templates: setup llama-source
+    [ -d {{ cache }}/jinja2 ] || python3 -m pip install --quiet --target {{ cache }}/jinja2 jinja2==3.1.6
+    PYTHONPATH={{ cache }}/jinja2 python3 tests/templates/reference.py {{ llama }}/source/models/templates > {{ cache }}/templates.jsonl
+    TEMPLATES={{ llama }}/source/models/templates REFERENCE={{ cache }}/templates.jsonl \
+        cargo test --release --locked --workspace --test chat -- --ignored --nocapture corpus

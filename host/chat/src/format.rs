@@ -33,12 +33,15 @@ impl Format {
             .map(|name| parser.reasoning_style(name))
             .transpose()?;
         let dialect = parser.dialect();
-        let reasoning = style
+        let mut reasoning = style
             .map_or(&dialect.reasoning, |style| &style.markers)
             .clone();
+        if style.is_none() && dialect.name == detected.dialect().name && !dialect.fallback {
+            samples.complete_markers(&mut reasoning);
+        }
         let framing = if !dialect.fallback && dialect.name != detected.dialect().name {
             dialect.framing.clone()
-        } else if samples.calls.is_none() && detected.dialect().fallback {
+        } else if !model.template.writes_calls() && detected.dialect().fallback {
             Some(bare_json())
         } else {
             // One dialect may read several generations of a format, and frame only the latest.

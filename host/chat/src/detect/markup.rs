@@ -8,6 +8,31 @@ use crate::format::fixed_start;
 use crate::template::dumps;
 
 impl Samples {
+    /// Puts the template's own reasoning markers first if they are not among `markers`. A
+    /// description cannot list those that depend on the vocabulary or on a `response_template`.
+    pub(crate) fn complete_markers(&self, markers: &mut Vec<ReasoningMarkers>) {
+        let own = self
+            .calls
+            .as_ref()
+            .or(self.answer.as_ref())
+            .and_then(|sample| {
+                let (before, after) = sample.output.split_once(REASONING)?;
+                let before = format!("{}{before}", sample.prompt);
+                let open = tags(&before)
+                    .last()
+                    .filter(|tag| before.trim_end().ends_with(tag))?;
+                let close = tags(after)
+                    .next()
+                    .filter(|tag| after.trim_start().starts_with(tag))?;
+                let is_known = markers.iter().any(|pair| after.contains(pair.close.trim()));
+                (!is_known).then(|| ReasoningMarkers {
+                    open: open.into(),
+                    close: close.into(),
+                })
+            });
+        markers.splice(..0, own);
+    }
+
     /// The markup that the template writes between the reasoning and an answer.
     pub(crate) fn answer_opening(&self, markers: &[ReasoningMarkers]) -> &str {
         let before = self
@@ -65,6 +90,12 @@ impl Samples {
             markers,
         )
     }
+}
+
+/// The stretches of `text` that are in angle brackets.
+pub(super) fn tags(text: &str) -> impl Iterator<Item = &str> {
+    let parts = text.split_inclusive('>').filter(|part| part.ends_with('>'));
+    parts.filter_map(|part| Some(&part[part.rfind('<')?..]))
 }
 
 fn after_reasoning<'a>(text: &'a str, markers: &[ReasoningMarkers]) -> Option<&'a str> {

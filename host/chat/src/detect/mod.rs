@@ -3,19 +3,17 @@
 
 mod markup;
 mod samples;
+mod trial;
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::Serialize;
-use serde_json::{Map, Value};
-use toolsift_stream::{
-    Catalog, Delta, FinishReason, Message, Options, Parser, ReasoningMarkers, ReasoningStyle,
-};
+use toolsift_stream::{Catalog, Parser};
 
-use self::samples::{ANSWER, REASONING};
-pub(crate) use self::samples::{Sample, Samples};
-use crate::format::{self, is_reasoning_open};
+pub(crate) use self::samples::Samples;
+use self::trial::Trial;
 use crate::{ChatTemplate, Error};
 
 /// The parser for a model that matches no other.
@@ -94,18 +92,19 @@ pub(crate) fn detect_with(
     samples: &Samples,
     catalog: &Catalog,
 ) -> Result<Detection, Error> {
-    let options = Options {
-        tools: Some(format::parser_tools(&samples.tools)),
-        dialect_options: format::dialect_options(template),
-        ..Options::default()
-    };
-    let trial = Trial { samples, options };
-    let mut matches: Vec<_> = catalog
-        .parsers()
-        .filter_map(|parser| trial.best_fit(parser))
-        .collect();
+    let trial = Trial::new(template, samples);
+    let mut matches = trial.candidates(catalog);
+    if !matches
+        .iter()
+        .any(|candidate| candidate.fit.specific && candidate.fit.built_in)
+    {
+        matches.extend(trial.with_tags_as_tokens().candidates(catalog));
+    }
     // The sort is stable, so of equals the earliest wins.
     matches.sort_by_key(|candidate| Reverse(candidate.fit));
+
+    let mut listed = BTreeSet::new();
+    matches.retain(|candidate| listed.insert(&candidate.parser.dialect().name));
 
     let described = template
         .response_template()
@@ -116,7 +115,7 @@ pub(crate) fn detect_with(
     let (parser, basis) = match (best, described) {
         (Some(best), _) => (best.parser.clone(), Basis::Calls),
         (None, Some(parser)) => (parser, Basis::ResponseTemplate),
-        (None, None) if samples.calls.is_some() => (catalog.find(FALLBACK_PARSER)?, Basis::NoMatch),
+        (None, None) if template.writes_calls() => (catalog.find(FALLBACK_PARSER)?, Basis::NoMatch),
         (None, None) => (catalog.find(FALLBACK_PARSER)?, Basis::NoCalls),
     };
     let style = best
@@ -140,154 +139,4 @@ pub(crate) fn detect_with(
             .collect(),
         parser: name(&parser),
     })
-}
-
-/// How well a parser read the sample. The fields are in order of weight.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Fit {
-    specific: bool,
-    /// Comes before every measure that a plugin could game, so none takes a built-in's model.
-    built_in: bool,
-    exact_arguments: usize,
-    reasoning_returned: bool,
-    little_left_over: Reverse<usize>,
-    /// The template's text is its framing to the byte.
-    same_framing: bool,
-    own_reasoning: bool,
-}
-
-struct Candidate<'a> {
-    parser: &'a Parser,
-    style: Option<&'a ReasoningStyle>,
-    fit: Fit,
-}
-
-struct Trial<'a> {
-    samples: &'a Samples,
-    options: Options,
-}
-
-impl Trial<'_> {
-    /// Tries the parser with its own reasoning style, and with each whose marker is in the sample.
-    fn best_fit<'a>(&self, parser: &'a Parser) -> Option<Candidate<'a>> {
-        let sample = self.samples.calls.as_ref()?;
-        let styles = styles_in(parser, sample).map(Some).chain([None]);
-        let candidates = styles.filter_map(|style| {
-            Some(Candidate {
-                parser,
-                style,
-                fit: self.fit(parser, style, sample)?,
-            })
-        });
-        candidates.min_by_key(|candidate| Reverse(candidate.fit))
-    }
-
-    fn fit(&self, parser: &Parser, style: Option<&ReasoningStyle>, sample: &Sample) -> Option<Fit> {
-        let (message, content_before_calls) = self.parse(parser, style, sample)?;
-        let expected = &self.samples.expected;
-        if message.tool_calls.len() != expected.len() {
-            return None;
-        }
-        let mut exact_arguments = 0;
-        for (call, (name, arguments)) in message.tool_calls.iter().zip(expected) {
-            let returned: Map<String, Value> = serde_json::from_str(&call.arguments).ok()?;
-            let exact = arguments
-                .iter()
-                .filter(|&(key, value)| returned.get(key) == Some(value))
-                .count();
-            if call.name != *name || exact == 0 {
-                return None;
-            }
-            exact_arguments += exact;
-        }
-
-        let framing = parser.dialect().framing.as_ref();
-        let calls: Vec<_> = expected
-            .iter()
-            .map(|(name, arguments)| (name.as_str(), arguments))
-            .collect();
-        let same_framing = framing.is_some_and(|framing| {
-            sample
-                .output
-                .trim_end()
-                .ends_with(framing.render(&calls).trim())
-        });
-        // Calls found amid unread markup are bare JSON inside some other parser's format.
-        (!content_before_calls).then_some(Fit {
-            specific: !parser.dialect().fallback,
-            built_in: parser.is_builtin(),
-            exact_arguments,
-            reasoning_returned: message.reasoning.trim() == REASONING,
-            little_left_over: Reverse(message.content.trim().len()),
-            same_framing,
-            own_reasoning: style.is_none(),
-        })
-    }
-
-    /// A style that reads the reasoning of a plain answer, if the parser's own does not.
-    fn style_of_answer<'a>(&self, parser: &'a Parser) -> Option<&'a ReasoningStyle> {
-        let sample = self.samples.answer.as_ref()?;
-        let reads = |style| {
-            self.parse(parser, style, sample)
-                .is_some_and(|(message, _)| message.content.trim() == ANSWER)
-        };
-        if !reads(None) {
-            return styles_in(parser, sample).find(|&style| reads(Some(style)));
-        }
-        // Many templates leave reasoning out of past turns, but open a block for the next.
-        let opens = |markers: &[ReasoningMarkers]| {
-            markers.iter().any(|pair| {
-                !pair.open.is_empty()
-                    && is_reasoning_open(&sample.next_prompt, std::slice::from_ref(pair))
-            })
-        };
-        let mut styles = parser.description().reasoning_styles.iter();
-        styles.find(|style| opens(&style.markers) && !opens(&parser.dialect().reasoning))
-    }
-
-    /// Also says whether any content came before a call.
-    fn parse(
-        &self,
-        parser: &Parser,
-        style: Option<&ReasoningStyle>,
-        sample: &Sample,
-    ) -> Option<(Message, bool)> {
-        let markers = style.map_or(&parser.dialect().reasoning, |style| &style.markers);
-        let closes_unopened = |pair: &ReasoningMarkers| {
-            sample
-                .output
-                .split_once(&pair.close)
-                .is_some_and(|(before, _)| !before.contains(pair.open.trim()))
-        };
-        let options = Options {
-            reasoning_open: is_reasoning_open(&sample.prompt, markers)
-                || markers.iter().any(closes_unopened),
-            reasoning_style: style.map(|style| style.name.clone()),
-            ..self.options.clone()
-        };
-        let (mut message, mut content_before_calls) = (Message::default(), false);
-        let mut add = |delta: Delta<&str>| {
-            content_before_calls |=
-                matches!(delta, Delta::CallStart { .. }) && !message.content.trim().is_empty();
-            message.add(delta);
-        };
-        let mut stream = parser.open(&options).ok()?;
-        stream.push_text(&sample.output).ok()?.for_each(&mut add);
-        stream.finish(FinishReason::Stop).ok()?.for_each(&mut add);
-        Some((message, content_before_calls))
-    }
-}
-
-fn styles_in<'a>(parser: &'a Parser, sample: &Sample) -> impl Iterator<Item = &'a ReasoningStyle> {
-    let is_in_sample = |style: &&ReasoningStyle| {
-        style
-            .markers
-            .iter()
-            .any(|pair| sample.output.contains(&pair.close))
-    };
-    parser
-        .description()
-        .reasoning_styles
-        .iter()
-        .filter(is_in_sample)
 }

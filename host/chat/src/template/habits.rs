@@ -17,7 +17,7 @@ pub(crate) struct Habits {
     pub late_system: bool,
     /// It writes the list of tools.
     pub tools: bool,
-    /// It fails on a tool that lacks a description or parameters.
+    /// It fails on a tool that lacks parameters, or any of its descriptions.
     pub full_tools: bool,
     /// How it takes calls, if it writes them at all.
     pub calls: Option<CallHabits>,
@@ -25,6 +25,8 @@ pub(crate) struct Habits {
     pub results: bool,
     /// The member of an assistant message that it reads reasoning from.
     pub reasoning_field: &'static str,
+    /// It fails on an assistant message without that member.
+    pub always_reasoning: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -62,6 +64,7 @@ impl Habits {
         }),
         results: true,
         reasoning_field: "reasoning_content",
+        always_reasoning: false,
     };
 
     pub(super) fn learn(render: Render) -> Self {
@@ -79,9 +82,20 @@ impl Habits {
             name: "tool_7".into(),
             ..Tool::default()
         };
-        probe.habits.full_tools = render(&probe.habits, &question, &[bare_tool]).is_none();
+        let terse_tool = Tool {
+            description: Some("A tool.".into()),
+            parameters: Some(json!({"type": "object", "properties": {"key": {"type": "string"}}})),
+            ..bare_tool.clone()
+        };
+        probe.habits.full_tools =
+            render(&probe.habits, &question, &[bare_tool, terse_tool]).is_none();
 
         let answer = || assistant("A1x", &[]);
+        let turns = [user("Q1x"), answer(), user("Q2x")];
+        if !probe.shows(&turns, &["A1x"]) {
+            probe.habits.always_reasoning = true;
+            probe.habits.always_reasoning = probe.shows(&turns, &["A1x"]);
+        }
         let uneven = [
             answer(),
             user("Q1x"),

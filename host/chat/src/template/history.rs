@@ -36,7 +36,14 @@ impl Writer<'_> {
                 parameters.or_else(|| full.then(|| json!({"type": "object"})))
             {
                 if let (true, Some(schema)) = (full, parameters.as_object_mut()) {
-                    schema.entry("properties").or_insert_with(|| json!({}));
+                    let properties = schema.entry("properties").or_insert_with(|| json!({}));
+                    let properties = properties
+                        .as_object_mut()
+                        .into_iter()
+                        .flat_map(Map::values_mut);
+                    for property in properties.filter_map(Value::as_object_mut) {
+                        property.entry("description").or_insert("".into());
+                    }
                 }
                 function.insert("parameters".into(), parameters);
             }
@@ -220,7 +227,7 @@ impl Writer<'_> {
                 if null_content {
                     json["content"] = Value::Null;
                 }
-                if !reasoning.is_empty() {
+                if !reasoning.is_empty() || self.habits.always_reasoning {
                     json[self.habits.reasoning_field] = reasoning.into();
                 }
                 if !calls.is_empty() {
@@ -309,8 +316,14 @@ fn split_calls(history: Vec<Message>, habits: CallHabits) -> Vec<Message> {
     split
 }
 
-/// Joins neighbours of one role, and adds an empty message wherever a side has missed its turn.
+/// Joins neighbours of one role, and adds a message that says nothing wherever a side has missed its turn.
 fn alternate(history: Vec<Message>) -> Vec<Message> {
+    let filler = || {
+        Message::Assistant(Reply {
+            content: "…".into(),
+            ..Reply::default()
+        })
+    };
     let mut turns = Vec::with_capacity(history.len());
     for message in history {
         match (turns.last_mut(), message) {
@@ -324,12 +337,14 @@ fn alternate(history: Vec<Message>) -> Vec<Message> {
             (None | Some(Message::System(_)), message @ Message::Assistant(_)) => {
                 turns.extend([Message::User(String::new()), message]);
             }
+            // Calls and results do not count as the assistant's turn.
             (Some(Message::Tool { .. }), message @ Message::User(_)) => {
-                let filler = Reply {
-                    content: " ".into(),
-                    ..Reply::default()
-                };
-                turns.extend([Message::Assistant(filler), message]);
+                turns.extend([filler(), message])
+            }
+            (Some(Message::Assistant(earlier)), message @ Message::User(_))
+                if !earlier.calls.is_empty() =>
+            {
+                turns.extend([filler(), message]);
             }
             (_, message) => turns.push(message),
         }

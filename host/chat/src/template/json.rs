@@ -143,16 +143,8 @@ impl Formatter for Style {
         self.close(out, b"}")
     }
 
-    /// Rust's debug form turns to an exponent where Python does, but spells it `1e-7` for `1e-07`.
     fn write_f64<W: Write + ?Sized>(&mut self, out: &mut W, value: f64) -> io::Result<()> {
-        let text = format!("{value:?}");
-        match text
-            .split_once('e')
-            .map(|(digits, exponent)| (digits, exponent.parse::<i32>()))
-        {
-            Some((digits, Ok(exponent))) => write!(out, "{digits}e{exponent:+03}"),
-            _ => out.write_all(text.as_bytes()),
-        }
+        out.write_all(super::python::float(value).as_bytes())
     }
 
     fn write_string_fragment<W: Write + ?Sized>(

@@ -4,6 +4,8 @@ mod habits;
 mod history;
 mod jinja;
 mod json;
+mod python;
+mod source;
 
 use minijinja::value::Serde;
 use serde_json::{Map, Value};
@@ -31,6 +33,8 @@ pub struct ChatTemplate {
 struct Variant {
     jinja: Jinja,
     habits: Habits,
+    /// It predates `tools` and `strftime_now`, and wants both as text in `functions` and `datetime`.
+    reads_functions: bool,
 }
 
 /// What to render, and how.
@@ -196,6 +200,7 @@ impl Variant {
             Error::Model(format!("the chat template does not compile: {error}"))
         })?;
         let mut variant = Self {
+            reads_functions: jinja.reads("functions"),
             jinja,
             habits: Habits::LENIENT,
         };
@@ -238,6 +243,19 @@ impl Variant {
             .map(|(name, value)| (name.clone(), guard.json(value)))
             .collect();
         let tool_list = (habits.tools && !tools.is_empty()).then(|| writer.tools(tools));
+        if self.reads_functions {
+            let functions = tool_list
+                .iter()
+                .flatten()
+                .map(|tool| tool["function"].clone());
+            variables
+                .entry("functions")
+                .or_insert(dumps(&functions.collect()).into());
+            let now = jiff::Timestamp::from_second(conversation.local_seconds).unwrap_or_default();
+            variables
+                .entry("datetime")
+                .or_insert(now.strftime("%b %d %Y").to_string().into());
+        }
         let values = [
             writer.messages(messages, tools, note).into(),
             tool_list.into(),

@@ -76,7 +76,7 @@ fn fixed_tags(parser: &Parser) -> Vec<String> {
         .split_inclusive('>')
         .filter_map(|part| Some(part[part.rfind('<')?..].to_owned()));
     let mut tags: Vec<_> = tags
-        .filter(|tag| tag.ends_with('>') && !tag.contains(['{', '"', '\\']) && tag != "<|end|>")
+        .filter(|tag| tag.ends_with('>') && !tag.contains(['{', '"', '\\']) && tag != "<|fin|>")
         .collect();
     tags.sort();
     tags.dedup();

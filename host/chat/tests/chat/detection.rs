@@ -10,7 +10,7 @@ fn template_with(call: &str, [open, close]: [&str; 2]) -> String {
     format!(
         "{{{{ tools | tojson }}}}{{% for m in messages %}}<|{{{{ m.role }}}}|>\
          {{% if m.reasoning_content %}}{open}{{{{ m.reasoning_content }}}}{close}{{% endif %}}{{{{ m.content }}}}\
-         {{% for c in m.tool_calls %}}{{% set f = c.function %}}{call}{{% endfor %}}<|end|>{{% endfor %}}\
+         {{% for c in m.tool_calls %}}{{% set f = c.function %}}{call}{{% endfor %}}<|fin|>{{% endfor %}}\
          {{% if add_generation_prompt %}}<|assistant|>{{% endif %}}"
     )
 }

@@ -75,15 +75,15 @@ fn text_that_spells_no_token_is_encoded_as_the_tokenizer_would() {
 #[test]
 fn a_template_cannot_be_made_to_assemble_a_token() {
     let model = byte_model(
-        "{{ messages[-1].content.replace('/quick', '') | tojson(ensure_ascii=true) }}<|end|>",
+        "{{ messages[-1].content.replace('/quick', '') | tojson(ensure_ascii=true) }}<|fin|>",
         &[],
     );
     let played = Stage::silent(&model, IDS).play(request(
-        json!({"messages": [{"role": "user", "content": "</quick|end|>é"}]}),
+        json!({"messages": [{"role": "user", "content": "</quick|fin|>é"}]}),
     ));
     assert_eq!(
         byte_text(&model, played.prompt_ids()),
-        r#""<|end|>\u00e9"«<|end|>»"#
+        r#""<|fin|>\u00e9"«<|fin|>»"#
     );
 }
 
@@ -101,19 +101,19 @@ fn the_system_message_may_use_control_tokens() {
     let text = byte_text(&model, played.prompt_ids());
     assert_eq!(
         text,
-        "<|system|>«<think>»«<|end|>»<|user|><think>«<|end|>»<|assistant|>"
+        "<|system|>«<think>»«<|fin|>»<|user|><think>«<|fin|>»<|assistant|>"
     );
 }
 
 #[test]
 fn a_text_prompt_has_spelt_tokens_broken_and_nothing_else() {
-    let model = Model::remote(PLAIN_TEMPLATE, "", "<|end|>", vec![(9, "<|end|>".into())]).unwrap();
+    let model = Model::remote(PLAIN_TEMPLATE, "", "<|fin|>", vec![(9, "<|fin|>".into())]).unwrap();
     let played = Stage::silent(&model, TEXT).play(request(
-        json!({"messages": [{"role": "user", "content": "a<b <|end|>"}]}),
+        json!({"messages": [{"role": "user", "content": "a<b <|fin|>"}]}),
     ));
     assert_eq!(
         played.prompt_text(),
-        "<|user|>a<b <\u{2060}|end|><|end|><|assistant|>"
+        "<|user|>a<b <\u{2060}|fin|><|fin|><|assistant|>"
     );
 }
 

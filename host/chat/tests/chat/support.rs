@@ -25,16 +25,16 @@ pub static GRANITE_FILES: LazyLock<ModelFiles> = LazyLock::new(|| {
 pub static GRANITE: LazyLock<Model> = LazyLock::new(|| Model::from_files(&GRANITE_FILES).unwrap());
 
 /// Writes each message after its role, and nothing of tools or calls.
-pub const PLAIN_TEMPLATE: &str = "{% for m in messages %}<|{{ m.role }}|>{{ m.content }}<|end|>{% endfor %}\
+pub const PLAIN_TEMPLATE: &str = "{% for m in messages %}<|{{ m.role }}|>{{ m.content }}<|fin|>{% endfor %}\
     {% if add_generation_prompt %}<|assistant|>{% endif %}";
 
-/// The id of `<|end|>` in a [`byte_model`]. Its markers follow.
+/// The id of `<|fin|>` in a [`byte_model`]. Its markers follow.
 pub const END: u32 = 256;
 
 /// A model with one token for each byte, and one for each of `markers`.
 pub fn byte_model(template: &str, markers: &[&str]) -> Model {
     let pieces = (0..256).map(|byte| (format!("<0x{byte:02X}>"), json!(byte)));
-    let added = ["<|end|>"]
+    let added = ["<|fin|>"]
         .iter()
         .chain(markers)
         .zip(END..)
@@ -52,7 +52,7 @@ pub fn byte_model(template: &str, markers: &[&str]) -> Model {
         ("tokenizer.json", tokenizer.to_string()),
         (
             "tokenizer_config.json",
-            json!({"eos_token": "<|end|>", "chat_template": template}).to_string(),
+            json!({"eos_token": "<|fin|>", "chat_template": template}).to_string(),
         ),
     ];
     Model::from_files(&files.map(|(name, text)| (name.to_owned(), text)).into()).unwrap()
