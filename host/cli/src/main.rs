@@ -6,6 +6,7 @@ mod input;
 mod model;
 mod parse;
 mod parsers;
+mod plugin;
 mod sandbox;
 mod serve;
 
@@ -40,6 +41,8 @@ enum Command {
     Chat(chat::Args),
     /// Serve the OpenAI and Anthropic APIs, from the local engine or an upstream
     Serve(Box<serve::Args>),
+    /// Write and check parsers of your own
+    Plugin(plugin::Args),
 }
 
 impl Command {
@@ -50,6 +53,7 @@ impl Command {
             Self::Detect(args) => detect::run(args),
             Self::Chat(args) => chat::run(args),
             Self::Serve(args) => serve::run(*args),
+            Self::Plugin(args) => plugin::run(args),
         }
     }
 
