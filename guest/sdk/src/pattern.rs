@@ -273,7 +273,8 @@ impl Comparison<'_> {
             return Err(Miss::Differs);
         }
         let next = self.next_byte().ok();
-        if next.is_none() && !(is_last && self.input.end.is_some()) {
+        let has_ended = self.input.end.is_some() && self.start + self.read == self.input.length();
+        if next.is_none() && !(is_last && has_ended) {
             return Err(Miss::RanOut(Some(stops)));
         }
         if word.is_empty() || quote.is_some() && next != quote {

@@ -79,6 +79,7 @@ impl Machine {
         let first = reader.rest().bytes().next().unwrap_or_default();
         reader.furthest.set(start);
         let mut outcome = Outcome::Missed;
+        let mut is_data = false;
         for form in forms
             .iter()
             .filter(|form| form.first_bytes.contains(first) && is_wanted(form))
@@ -88,10 +89,11 @@ impl Machine {
                 if outcome != Outcome::Missed {
                     break;
                 }
-                if form.scope.raw_json {
-                    self.context.expect_data();
-                }
+                is_data |= form.scope.raw_json;
             }
+        }
+        if is_data && outcome == Outcome::Missed {
+            self.context.expect_data();
         }
         if outcome != Outcome::Whole {
             let furthest = reader.furthest.get();
