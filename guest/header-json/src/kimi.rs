@@ -51,14 +51,13 @@ async fn read_nameless(reader: &Reader, id: &str) -> Result<(), Failure> {
     let members = reader
         .capture(json::read_arguments(reader, Syntax::Json))
         .await?;
-    let arguments: serde_json::Map<_, _> =
-        serde_json::from_str(&format!("{{{members}}}")).or(Err(Failure::Mismatch))?;
+    let arguments = format!("{{{members}}}");
     let mut fitting = reader
         .tools()
         .iter()
-        .filter(|tool| match arguments.is_empty() {
+        .filter(|tool| match members.is_empty() {
             true => tool.takes_no_arguments(),
-            false => arguments.keys().all(|key| tool.declares(key)),
+            false => json::slices::members(&arguments).all(|(key, _)| tool.declares(&key)),
         });
     let (Some(tool), None) = (fitting.next(), fitting.next()) else {
         return Err(Failure::Mismatch);

@@ -50,15 +50,44 @@ impl ByteSet {
 
     /// The length of the longest start of `bytes` that has none of the set.
     pub fn distance(&self, bytes: &[u8]) -> usize {
-        // The sandbox checks its deadline on every turn of a loop, so take eight bytes a turn.
-        let (blocks, rest) = bytes.as_chunks::<8>();
+        let skipped = self.skip_blocks(bytes);
+        skipped
+            + bytes[skipped..]
+                .iter()
+                .take_while(|&&byte| !self.contains(byte))
+                .count()
+    }
+
+    /// As [`distance`](Self::distance), over whole blocks of sixteen bytes only.
+    #[cfg(target_arch = "wasm32")]
+    #[target_feature(enable = "simd128")]
+    fn skip_blocks(&self, bytes: &[u8]) -> usize {
+        use std::arch::wasm32::*;
+        // The set is a table of 32 bytes, which is looked up in two halves.
+        let [a, b, c, d] = self.0;
+        let (low, high) = (u64x2(a, b), u64x2(c, d));
+        let bits = u64x2(0x8040_2010_0804_0201, 0);
+        let (blocks, _) = bytes.as_chunks::<16>();
         for (index, block) in blocks.iter().enumerate() {
-            if let Some(offset) = block.iter().position(|&byte| self.contains(byte)) {
-                return index * 8 + offset;
+            // SAFETY: `block` is sixteen readable bytes, and the load needs no alignment.
+            let block = unsafe { v128_load(block.as_ptr().cast()) };
+            let place = u8x16_shr(block, 3);
+            let row = v128_or(
+                u8x16_swizzle(low, place),
+                u8x16_swizzle(high, u8x16_sub(place, u8x16_splat(16))),
+            );
+            let found = v128_and(row, u8x16_swizzle(bits, v128_and(block, u8x16_splat(7))));
+            if v128_any_true(found) {
+                return index * 16
+                    + u8x16_bitmask(u8x16_ne(found, u8x16_splat(0))).trailing_zeros() as usize;
             }
         }
-        let offset = rest.iter().position(|&byte| self.contains(byte));
-        blocks.len() * 8 + offset.unwrap_or(rest.len())
+        blocks.len() * 16
+    }
+
+    #[cfg(not(target_arch = "wasm32"))]
+    fn skip_blocks(&self, _: &[u8]) -> usize {
+        0
     }
 
     pub(crate) fn to_wit(self) -> crate::wit::ByteSet {

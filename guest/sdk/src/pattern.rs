@@ -15,7 +15,6 @@ use std::ops::Range;
 
 use crate::ByteSet;
 use crate::reader::Input;
-use crate::wit::{Hold, Promise};
 
 /// Spellings of one marker. The first is the usual one, and the first that matches wins.
 pub type Patterns = &'static [&'static str];
@@ -24,6 +23,7 @@ pub type Patterns = &'static [&'static str];
 /// this bounds the work for each chunk.
 pub const MAX_TAG_BYTES: usize = 1024;
 
+const SLOT_START: ByteSet = ByteSet::of(b"{\"");
 const WORD_END: ByteSet = ByteSet::SPACE.and(b"<>[]{}()\"'=,;\\|`");
 
 /// A place where a pattern matched.
@@ -41,8 +41,8 @@ pub struct Tag {
 pub(crate) enum Match {
     No,
     Yes(Tag),
-    /// The input ran out at this offset of the pattern, inside a slot if there are stop bytes.
-    More(usize, Option<ByteSet>),
+    /// The input ran out.
+    More,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -70,21 +70,19 @@ impl Slot {
             [b'{', body @ ..] => (false, body),
             _ => return None,
         };
-        let kinds = [
-            ("name}", Kind::Name),
-            ("key}", Kind::Key),
-            ("id}", Kind::Detail),
-            ("type}", Kind::Detail),
-            ("index}", Kind::Index),
-            ("eol}", Kind::LineEnd),
-        ];
-        let (word, kind) = kinds
-            .into_iter()
-            .find(|(word, _)| body.starts_with(word.as_bytes()))?;
+        let (kind, letters) = match body {
+            [b'n', b'a', b'm', b'e', b'}', ..] => (Kind::Name, 4),
+            [b'k', b'e', b'y', b'}', ..] => (Kind::Key, 3),
+            [b'i', b'd', b'}', ..] => (Kind::Detail, 2),
+            [b't', b'y', b'p', b'e', b'}', ..] => (Kind::Detail, 4),
+            [b'i', b'n', b'd', b'e', b'x', b'}', ..] => (Kind::Index, 5),
+            [b'e', b'o', b'l', b'}', ..] => (Kind::LineEnd, 3),
+            _ => return None,
+        };
         Some(Self {
             kind,
             quoted,
-            length: 1 + word.len() + 2 * usize::from(quoted),
+            length: letters + 2 + 2 * usize::from(quoted),
         })
     }
 
@@ -100,45 +98,69 @@ impl Slot {
     }
 }
 
-fn first_slot(pattern: &str) -> Option<(usize, Slot)> {
-    (0..pattern.len()).find_map(|offset| Some((offset, Slot::at(&pattern.as_bytes()[offset..])?)))
-}
-
 /// The literal text before a pattern's first slot.
 pub fn head(pattern: &str) -> &str {
-    first_slot(pattern).map_or(pattern, |(offset, _)| &pattern[..offset])
-}
-
-/// A promise to hold input that follows `rest`, up to the end of its first slot or else up to its
-/// last character.
-pub(crate) fn hold_through(rest: &str) -> Promise {
-    let slot = first_slot(rest);
-    let literal = slot.map_or(rest, |(offset, slot)| {
-        &rest[..offset + usize::from(slot.quoted)]
-    });
-    let mut expected = literal.to_owned();
-    expected.retain(|character| !character.is_ascii_whitespace());
-    let stops = match slot {
-        Some((offset, slot)) => slot.stops(&rest.as_bytes()[offset..], slot.quoted.then_some(b'"')),
-        None => {
-            expected.pop();
-            ByteSet::SPACE.complement()
+    let bytes = pattern.as_bytes();
+    let mut offset = 0;
+    loop {
+        offset += SLOT_START.distance(&bytes[offset..]);
+        if offset == bytes.len() || Slot::at(&bytes[offset..]).is_some() {
+            return &pattern[..offset];
         }
-    };
-    Promise::Hold(Hold {
-        expected,
-        stop_bytes: stops.to_wit(),
-    })
+        offset += 1;
+    }
 }
 
-/// Compares `pattern`, which has no whitespace at its ends, with the input at `start`.
-pub(crate) fn compare(input: &Input, start: usize, pattern: &str) -> Match {
-    let rest = input.from(start);
-    let text = &rest[..rest.floor_char_boundary(MAX_TAG_BYTES)];
+/// Appends `pattern` without whitespace, and with `*` for each slot. True if it stopped at a name.
+pub(crate) fn outline_into(outline: &mut String, mut pattern: &str) -> bool {
+    loop {
+        let literal = head(pattern);
+        literal
+            .split_ascii_whitespace()
+            .for_each(|word| outline.push_str(word));
+        let Some(slot) = Slot::at(&pattern.as_bytes()[literal.len()..]) else {
+            return false;
+        };
+        outline.push_str(if slot.quoted { "\"*" } else { "*" });
+        if slot.kind == Kind::Name {
+            return true;
+        }
+        if slot.quoted {
+            outline.push('"');
+        }
+        pattern = &pattern[literal.len() + slot.length..];
+    }
+}
+
+/// A quick test by the first letters: false only if `pattern` cannot match at the start of `text`.
+pub(crate) fn may_start(text: &[u8], pattern: &str) -> bool {
+    const FLEXIBLE: ByteSet = ByteSet::SPACE.and(b"=>");
+    let pattern = pattern.as_bytes().trim_ascii_start();
+    for (offset, (&wanted, &byte)) in pattern.iter().zip(text).enumerate() {
+        if FLEXIBLE.contains(wanted) || Slot::at(&pattern[offset..]).is_some() {
+            break;
+        } else if wanted != byte {
+            return false;
+        }
+    }
+    true
+}
+
+/// Compares `pattern` with the input at its position, where the byte `next` is.
+#[inline]
+pub(crate) fn compare(input: &Input, next: u8, pattern: &str) -> Match {
+    match pattern.as_bytes().first() {
+        Some(&first) if first != next && first > b' ' && first != b'{' => Match::No,
+        _ => compare_all(input, pattern.trim_ascii()),
+    }
+}
+
+fn compare_all(input: &Input, pattern: &str) -> Match {
+    let (start, rest) = (input.position, input.bytes());
     let mut comparison = Comparison {
         input,
         start,
-        text,
+        text: &rest[..rest.len().min(MAX_TAG_BYTES)],
         pattern: pattern.as_bytes(),
         read: 0,
         matched: 0,
@@ -146,29 +168,34 @@ pub(crate) fn compare(input: &Input, start: usize, pattern: &str) -> Match {
         name: 0..0,
         detail: 0..0,
     };
+    let slot = |slot: Range<usize>| match slot.is_empty() {
+        true => String::new(),
+        false => input
+            .between(start + slot.start, start + slot.end)
+            .trim_ascii_end()
+            .to_owned(),
+    };
     match comparison.run() {
         Ok(()) => Match::Yes(Tag {
             index: 0,
-            name: text[comparison.name].trim_ascii_end().to_owned(),
-            detail: text[comparison.detail].to_owned(),
+            name: slot(comparison.name),
+            detail: slot(comparison.detail),
             end: start + comparison.read,
         }),
-        Err(Miss::RanOut(stops)) if text.len() == rest.len() => {
-            Match::More(comparison.matched, stops)
-        }
+        Err(Miss::RanOut) if rest.len() <= MAX_TAG_BYTES => Match::More,
         Err(_) => Match::No,
     }
 }
 
 enum Miss {
     Differs,
-    RanOut(Option<ByteSet>),
+    RanOut,
 }
 
 struct Comparison<'a> {
     input: &'a Input,
     start: usize,
-    text: &'a str,
+    text: &'a [u8],
     pattern: &'a [u8],
     /// How far into `text` and `pattern` they agree.
     read: usize,
@@ -181,7 +208,22 @@ struct Comparison<'a> {
 
 impl Comparison<'_> {
     fn run(&mut self) -> Result<(), Miss> {
-        while let Some(&wanted) = self.pattern.get(self.matched) {
+        let special = self.input.tokens.first_bytes.and(b"{");
+        loop {
+            // Most of a pattern is plain, and matches byte for byte.
+            let pairs = self.pattern[self.matched..]
+                .iter()
+                .zip(&self.text[self.read..]);
+            let plain = pairs
+                .take_while(|&(&wanted, &byte)| {
+                    wanted == byte && byte > b'"' && !special.contains(byte)
+                })
+                .count();
+            self.matched += plain;
+            self.read += plain;
+            let Some(&wanted) = self.pattern.get(self.matched) else {
+                return Ok(());
+            };
             if wanted.is_ascii_whitespace() {
                 self.skip_gap();
                 self.matched += 1;
@@ -191,19 +233,14 @@ impl Comparison<'_> {
                 self.literal(wanted)?;
             }
         }
-        Ok(())
     }
 
     fn next_byte(&self) -> Result<u8, Miss> {
-        self.text
-            .as_bytes()
-            .get(self.read)
-            .copied()
-            .ok_or(Miss::RanOut(None))
+        self.text.get(self.read).copied().ok_or(Miss::RanOut)
     }
 
     fn skip_gap(&mut self) {
-        let rest = &self.text.as_bytes()[self.read..];
+        let rest = &self.text[self.read..];
         let (gap, undecided) = self.input.gap(rest);
         self.read += if undecided { rest.len() } else { gap };
     }
@@ -213,7 +250,7 @@ impl Comparison<'_> {
             match (&self.pattern[..self.matched], wanted) {
                 ([_, ..], b'=') | ([.., b'>'], b'<') => self.skip_gap(),
                 (_, b'>') if self.input.quirks.tag_suffixes && self.next_byte()? == b':' => {
-                    self.read += WORD_END.distance(&self.text.as_bytes()[self.read..]);
+                    self.read += WORD_END.distance(&self.text[self.read..]);
                 }
                 _ => {}
             }
@@ -239,7 +276,7 @@ impl Comparison<'_> {
         if slot.kind == Kind::LineEnd {
             self.read += ByteSet::of(b" \r")
                 .complement()
-                .distance(&self.text.as_bytes()[self.read..]);
+                .distance(&self.text[self.read..]);
             if self.next_byte()? != b'\n' {
                 return Err(Miss::Differs);
             }
@@ -263,19 +300,19 @@ impl Comparison<'_> {
         let quote = Some(self.next_byte()?).filter(|byte| slot.quoted && b"\"'".contains(byte));
         self.read += usize::from(quote.is_some());
         let stops = slot.stops(&self.pattern[self.matched..], quote);
-        let word = self.read..self.read + stops.distance(&self.text.as_bytes()[self.read..]);
+        let word = self.read..self.read + stops.distance(&self.text[self.read..]);
         self.read = word.end;
 
         // Punctuation such as `...` stands for a name in prose, but never starts one.
-        let first = self.text[word.clone()].chars().next();
-        let is_punctuation = |first: char| first.is_ascii_punctuation() && first != '_';
+        let first = self.text[word.clone()].first();
+        let is_punctuation = |&first: &u8| first.is_ascii_punctuation() && first != b'_';
         if slot.kind == Kind::Name && first.is_some_and(is_punctuation) {
             return Err(Miss::Differs);
         }
         let next = self.next_byte().ok();
         let has_ended = self.input.end.is_some() && self.start + self.read == self.input.length();
         if next.is_none() && !(is_last && has_ended) {
-            return Err(Miss::RanOut(Some(stops)));
+            return Err(Miss::RanOut);
         }
         if word.is_empty() || quote.is_some() && next != quote {
             return Err(Miss::Differs);

@@ -7,7 +7,7 @@ use std::task::{Context, Waker};
 
 use crate::component::choose;
 use crate::machine::{Form, Machine};
-use crate::reader::Input;
+use crate::reader::{Input, Outline};
 use crate::tools::Tools;
 use crate::wit::{self, Event, FinishReason, Output, Passed, Piece, Settings, UnknownTools};
 use crate::{Channel, Dialect, Reader};
@@ -51,6 +51,15 @@ impl Stream {
                 reader.closers.extend(closers);
                 forms.push(Form::new(grammar, markers.openers));
             }
+        }
+        let framing = dialect
+            .forms
+            .first()
+            .filter(|_| !reader.tools.are_forbidden())
+            .and_then(|form| form.framing());
+        if let Some([first_call, next_call]) = framing.as_ref().map(Outline::of_calls) {
+            reader.foresee_outline(first_call);
+            reader.next_call = Some(next_call);
         }
         let reader = Rc::new(reader);
         let machine = Machine::new(Rc::clone(&reader), forms, dialect, reasoning);

@@ -1,14 +1,13 @@
 //! The offered tools, and the types that their schemas give to values.
 
-use std::cell::OnceCell;
 use std::ops::{BitAnd, BitOr};
 
-use serde_json::Value;
+use crate::json::slices::{self, items, member, members};
+use crate::{json, wit};
 
-use crate::wit;
-
-/// The most subschemas that one look-up visits, and how deep. References may form cycles.
-const MAX_VISITS: usize = 2048;
+/// How many times over one look-up may read a schema, and how many subschemas deep it may go.
+/// References may form cycles.
+const MAX_READINGS: usize = 256;
 const MAX_DEPTH: usize = 64;
 
 #[derive(Default)]
@@ -16,11 +15,7 @@ pub(crate) struct Tools(Option<Vec<Tool>>);
 
 impl Tools {
     pub(crate) fn new(tools: Option<Vec<wit::Tool>>) -> Self {
-        let tool = |definition| Tool {
-            definition,
-            schema: OnceCell::new(),
-        };
-        Self(tools.map(|tools| tools.into_iter().map(tool).collect()))
+        Self(tools.map(|tools| tools.into_iter().map(Tool).collect()))
     }
 
     pub(crate) fn are_listed(&self) -> bool {
@@ -61,35 +56,35 @@ impl Types {
     /// Nothing is said about the value. Its eighth bit tells it from a union of all types.
     pub const UNKNOWN: Self = Self(255);
     const NONE: Self = Self(0);
+    const NUMBER: Self = Self(Self::INTEGER.0 | Self::FRACTION.0);
 
     /// Whether the two sets share a type.
     pub fn allows(self, other: Self) -> bool {
         self & other != Self::NONE
     }
 
-    fn named(name: &str) -> Self {
-        match name.to_ascii_lowercase().as_str() {
-            "string" | "str" => Self::STRING,
-            "integer" | "int" => Self::INTEGER,
-            "number" | "float" => Self::INTEGER | Self::FRACTION,
-            "boolean" | "bool" => Self::BOOLEAN,
-            "null" => Self::NULL,
-            "array" | "list" => Self::ARRAY,
-            "object" | "dict" => Self::OBJECT,
-            _ => Self::UNKNOWN,
-        }
+    /// The types that a `type` keyword's word, as JSON, stands for.
+    fn named(word: &str) -> Self {
+        const NAMES: [(&str, Types); 7] = [
+            ("string", Types::STRING),
+            ("integer", Types::INTEGER),
+            ("number", Types::NUMBER),
+            ("boolean", Types::BOOLEAN),
+            ("null", Types::NULL),
+            ("array", Types::ARRAY),
+            ("object", Types::OBJECT),
+        ];
+        let word = slices::string(word).unwrap_or_default();
+        NAMES
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(&word))
+            .map_or(Self::UNKNOWN, |&(_, types)| types)
     }
 
-    fn of_value(value: &Value) -> Self {
-        match value {
-            Value::String(_) => Self::STRING,
-            Value::Number(number) if number.is_f64() => Self::INTEGER | Self::FRACTION,
-            Value::Number(_) => Self::INTEGER,
-            Value::Bool(_) => Self::BOOLEAN,
-            Value::Null => Self::NULL,
-            Value::Array(_) => Self::ARRAY,
-            Value::Object(_) => Self::OBJECT,
-        }
+    fn of_value(value: &str) -> Self {
+        Some(json::type_of(value))
+            .filter(|types| *types != Self::FRACTION)
+            .unwrap_or(Self::NUMBER)
     }
 }
 
@@ -117,29 +112,21 @@ pub enum Step {
 }
 
 /// An offered tool.
-pub struct Tool {
-    definition: wit::Tool,
-    /// Parsed on first use, as a turn calls few of its tools.
-    schema: OnceCell<Value>,
-}
+pub struct Tool(wit::Tool);
 
 impl Tool {
     /// The tool's name.
     pub fn name(&self) -> &str {
-        &self.definition.name
-    }
-
-    fn schema(&self) -> &Value {
-        self.schema
-            .get_or_init(|| serde_json::from_str(&self.definition.parameters).unwrap_or_default())
+        &self.0.name
     }
 
     fn look_up(&self, path: &[Step], undeclared_too: bool) -> Option<Types> {
-        let root = self.schema();
+        let root = &self.0.parameters;
+        let budget = root.len().saturating_mul(MAX_READINGS);
         LookUp {
             root,
             undeclared_too,
-            visits: 0,
+            budget,
         }
         .types(root, path, 0)
     }
@@ -158,77 +145,89 @@ impl Tool {
 
     /// Whether the schema leaves no argument to give.
     pub fn takes_no_arguments(&self) -> bool {
-        let schema = self.schema();
-        schema["properties"]
-            .as_object()
-            .is_none_or(|properties| properties.is_empty())
-            && ["$ref", "allOf", "anyOf", "oneOf"]
-                .iter()
-                .all(|keyword| schema[keyword].is_null())
+        members(&self.0.parameters).all(|(keyword, value)| match &*keyword {
+            "properties" => members(value).next().is_none(),
+            other => !["$ref", "allOf", "anyOf", "oneOf"].contains(&other),
+        })
     }
 }
 
+/// A walk through a schema. Schemas stay as JSON text, since a turn looks at little of them.
 struct LookUp<'a> {
-    root: &'a Value,
+    root: &'a str,
     /// Whether `additionalProperties` counts.
     undeclared_too: bool,
-    visits: usize,
+    /// The bytes that may still be read.
+    budget: usize,
 }
 
 impl<'a> LookUp<'a> {
     /// `None` if the schema says nothing of the place that `path` leads to.
-    fn types(&mut self, schema: &'a Value, path: &[Step], depth: usize) -> Option<Types> {
-        self.visits += 1;
-        if self.visits > MAX_VISITS || depth > MAX_DEPTH + 4 * path.len() {
-            return None;
-        }
+    fn types(&mut self, schema: &'a str, path: &[Step], depth: usize) -> Option<Types> {
+        self.budget = self
+            .budget
+            .checked_sub(schema.len())
+            .filter(|_| depth <= MAX_DEPTH)?;
         let mut found = path.is_empty().then_some(Types::UNKNOWN);
-        let mut require = |types: Option<Types>| {
-            found = [found, types].into_iter().flatten().reduce(Types::bitand)
-        };
-        if let Some((step, rest)) = path.split_first() {
-            require(
-                self.part(schema, step)
-                    .and_then(|part| self.types(part, rest, 0)),
-            );
-        }
-        for (keyword, value) in schema.as_object().into_iter().flatten() {
-            let listed = value
-                .as_array()
-                .map_or(std::slice::from_ref(value), Vec::as_slice)
-                .iter();
-            let mut within = |schema| self.types(schema, path, depth + 1);
-            require(match keyword.as_str() {
-                "type" if path.is_empty() => listed
-                    .filter_map(Value::as_str)
-                    .map(Types::named)
-                    .reduce(Types::bitor),
-                "enum" if path.is_empty() => listed.map(Types::of_value).reduce(Types::bitor),
-                "const" if path.is_empty() => Some(Types::of_value(value)),
-                "anyOf" | "oneOf" => listed.filter_map(&mut within).reduce(Types::bitor),
-                "allOf" => listed.filter_map(&mut within).reduce(Types::bitand),
-                "$ref" => self
+        let (mut part, mut other_parts) = (None, None);
+        for (keyword, value) in members(schema) {
+            let types = match (&*keyword, path.first()) {
+                ("type", None) if value.starts_with('[') => {
+                    items(value).map(Types::named).reduce(Types::bitor)
+                }
+                ("type", None) => Some(Types::named(value)),
+                ("enum", None) => items(value).map(Types::of_value).reduce(Types::bitor),
+                ("const", None) => Some(Types::of_value(value)),
+                ("anyOf" | "oneOf" | "allOf", _) => {
+                    let combine = if keyword == "allOf" {
+                        Types::bitand
+                    } else {
+                        Types::bitor
+                    };
+                    items(value)
+                        .filter_map(|branch| self.types(branch, path, depth + 1))
+                        .reduce(combine)
+                }
+                ("$ref", _) => self
                     .target(value)
                     .and_then(|target| self.types(target, path, depth + 1)),
+                (keyword, Some(step)) => {
+                    match (keyword, step) {
+                        ("properties", Step::Key(key)) => part = member(value, key),
+                        ("prefixItems", Step::Item(index)) => part = items(value).nth(*index),
+                        ("additionalProperties", Step::Key(_)) if self.undeclared_too => {
+                            other_parts = Some(value)
+                        }
+                        ("items", Step::Item(_)) => other_parts = Some(value),
+                        _ => {}
+                    }
+                    None
+                }
                 _ => None,
-            });
+            };
+            found = both(found, types);
         }
-        found
+        let part = part.or(other_parts.filter(|schema| schema.starts_with('{')));
+        both(found, part.and_then(|part| self.types(part, &path[1..], 0)))
     }
 
-    fn part(&self, schema: &'a Value, step: &Step) -> Option<&'a Value> {
-        match step {
-            Step::Key(key) => {
-                let undeclared = schema.get("additionalProperties");
-                schema["properties"]
-                    .get(key)
-                    .or(undeclared.filter(|schema| self.undeclared_too && schema.is_object()))
-            }
-            Step::Item(index) => schema["prefixItems"].get(index).or(schema.get("items")),
-        }
+    /// The schema that a local reference, a JSON pointer, leads to.
+    fn target(&mut self, reference: &str) -> Option<&'a str> {
+        self.budget = self.budget.checked_sub(self.root.len())?;
+        let reference = slices::string(reference)?;
+        let mut steps = reference.split('/');
+        steps.next().filter(|&document| document == "#")?;
+        steps.try_fold(self.root, |schema, step| {
+            let key = step.replace("~1", "/").replace("~0", "~");
+            member(schema, &key).or_else(|| items(schema).nth(step.parse().ok()?))
+        })
     }
+}
 
-    fn target(&self, reference: &Value) -> Option<&'a Value> {
-        self.root.pointer(reference.as_str()?.strip_prefix('#')?)
-    }
+fn both(first: Option<Types>, second: Option<Types>) -> Option<Types> {
+    first
+        .zip(second)
+        .map(|(first, second)| first & second)
+        .or(first)
+        .or(second)
 }

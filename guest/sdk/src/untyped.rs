@@ -62,10 +62,13 @@ impl Surroundings<'_> {
             reader.settle();
         }
         let escapes: Vec<&str> = self.escapes.iter().map(|(escape, _)| *escape).collect();
-        let stops = ByteSet::NONE
-            .and_starts(self.close)
-            .and_starts(self.call_close)
-            .and_starts(&escapes);
+        let tags = [self.close, self.call_close, self.open, &escapes].concat();
+        let stops = ByteSet::NONE.and_starts(&tags);
+        if let (Some(_), [close, ..], [open, ..]) = (&value.held, self.close, self.open)
+            && !types.allows(Types::STRING)
+        {
+            reader.foresee(["{type}", close, open]);
+        }
         // A newline before a tag may turn out to be markup.
         let withheld = ByteSet::of(if self.padded || self.given.is_some() {
             b"\n"
@@ -74,7 +77,7 @@ impl Surroundings<'_> {
         });
         loop {
             let start = reader.position();
-            let at_stop = reader.scan(&stops);
+            let at_stop = reader.scan_for(&stops, &tags);
             let stop = reader.position();
             let ends_line = reader
                 .since(start)
@@ -116,7 +119,7 @@ impl Surroundings<'_> {
     async fn ending(&self, reader: &Reader) -> Option<Ending> {
         let start = reader.position();
         if let ([close, ..], [open, ..]) = (self.close, self.open) {
-            reader.foresee([close, open]);
+            reader.foresee([close, open, ""]);
         }
         if reader.tag_here(self.close).await.is_ok() {
             if !matches!(reader.peek_tag(self.next).await, Err(Failure::Mismatch)) {

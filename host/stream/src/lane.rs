@@ -128,7 +128,8 @@ impl Pass {
         withheld: &mut String,
         released: &mut Released,
     ) -> bool {
-        let Some(settled) = self.settled_bytes(text.as_bytes()) else {
+        let Some(settled) = self.settled_bytes(withheld.bytes().next_back(), text.as_bytes())
+        else {
             return false;
         };
         let (settled, open) = text.split_at(settled);
@@ -149,11 +150,14 @@ impl Pass {
     }
 
     /// How much of `bytes` can go out now, or `None` if the guest must see them.
-    fn settled_bytes(&mut self, bytes: &[u8]) -> Option<usize> {
+    fn settled_bytes(&mut self, mut previous: Option<u8>, bytes: &[u8]) -> Option<usize> {
         let is_json = self.target == Target::JsonArgument;
         let mut settled = 0;
         for (index, &byte) in bytes.iter().enumerate() {
-            if self.stop_bytes.contains(byte) {
+            let is_repeated = previous.replace(byte) == Some(byte);
+            if self.stop_bytes.contains(byte)
+                && (is_repeated || !self.withheld_bytes.contains(byte))
+            {
                 return None;
             } else if self.in_escape {
                 is_short_escape(byte).then_some(())?;
@@ -194,7 +198,12 @@ impl Hold {
             bytes.get(followed),
             self.expected.as_bytes().get(self.matched),
         ) {
-            if byte == expected {
+            if *expected == b'*' {
+                if !byte.is_ascii_alphanumeric() && !b"_.-".contains(byte) {
+                    self.matched += 1;
+                    continue;
+                }
+            } else if byte == expected {
                 self.matched += 1;
             } else if !byte.is_ascii_whitespace() {
                 return false;

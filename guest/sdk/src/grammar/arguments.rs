@@ -2,6 +2,7 @@
 
 use super::{Markers, Reading};
 use crate::json::{self, Members, Syntax};
+use crate::reader::SCALARS_END;
 use crate::wit::{ArgumentStyle, Frame, MemberStyle};
 use crate::{Failure, Reader};
 
@@ -17,7 +18,7 @@ pub trait Arguments {
     /// The text before the arguments, their style, and the text after them.
     fn framing(&self) -> (&'static str, ArgumentStyle, &'static str);
 
-    /// Tells the reader what probably comes first. See [`Reader::foresee`].
+    /// Tells the reader what probably comes first, once the call has started. See [`Reader::foresee`].
     fn foresee(&self, _reader: &Reader) {}
 }
 
@@ -42,6 +43,10 @@ impl Arguments for JsonObject {
 
     fn framing(&self) -> (&'static str, ArgumentStyle, &'static str) {
         ("", ArgumentStyle::Json, "")
+    }
+
+    fn foresee(&self, reader: &Reader) {
+        reader.foresee_until(["{\"{key}\":", "", ""], &SCALARS_END);
     }
 }
 
@@ -80,6 +85,10 @@ impl Keywords {
         reader.expect(b'(').await?;
         let mut members = Members::default();
         loop {
+            reader.foresee_until(
+                [if members.is_empty() { "" } else { "," }, "{key}=", ""],
+                &SCALARS_END,
+            );
             if !members.is_empty() && reader.skip_space().await? != b')' {
                 reader.expect(b',').await?;
             }

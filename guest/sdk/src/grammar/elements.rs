@@ -76,6 +76,7 @@ impl Elements {
             .chain(call_close.iter().copied())
             .collect();
         let mut members = Members::default();
+        self.foresee(reader);
         loop {
             let tag = match reader.tag(self.open).await {
                 Ok(tag) => tag,
@@ -164,9 +165,6 @@ impl Arguments for Elements {
     }
 
     fn foresee(&self, reader: &Reader) {
-        // Before the call has started, its name is due as soon as the tag begins.
-        if reader.calls.borrow().is_open {
-            reader.foresee([usual(self.open), ""]);
-        }
+        reader.foresee([usual(self.open), "", ""]);
     }
 }

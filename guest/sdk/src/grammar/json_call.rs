@@ -2,6 +2,7 @@
 
 use super::{Grammar, Markers, Reading, Section};
 use crate::json::{self, Members, Syntax};
+use crate::reader::SCALARS_END;
 use crate::wit::{ArgumentStyle, DiagnosticKind, Framing};
 use crate::{Failure, Reader};
 
@@ -87,7 +88,7 @@ impl JsonCall {
     }
 
     async fn read_call(&self, reader: &Reader) -> Result<(), Failure> {
-        reader.foresee([self.up_to_name, ""]);
+        reader.foresee([self.up_to_name, "", ""]);
         reader.expect(b'{').await?;
         let mut head = Head {
             depth: 1,
@@ -130,14 +131,12 @@ impl JsonCall {
             let name = head
                 .name
                 .insert(json::read_text(reader, self.syntax).await?);
-            reader.foresee([
-                self.up_to_arguments,
-                if is_doubtful { "{" } else { "{\"{key}\"" },
-            ]);
             if is_doubtful {
+                reader.foresee([self.up_to_arguments, "{", ""]);
                 return reader.offered(name).map(|_| false).ok_or(Failure::Mismatch);
             }
             head.start(reader)?;
+            reader.foresee_until([self.up_to_arguments, "{\"{key}\":", ""], &SCALARS_END);
             if head.arguments.is_some() {
                 return head.end(reader).map(|()| true);
             }
@@ -147,9 +146,9 @@ impl JsonCall {
             head.kind = Some(json::read_text(reader, self.syntax).await?);
         } else if (is_id || LABEL_KEYS.contains(&&*key)) && !(is_doubtful && head.name.is_some()) {
             let value = self.capture_value(reader).await?;
-            head.id = serde_json::from_str(&value)
-                .ok()
+            head.id = json::slices::string(&value)
                 .filter(|_| is_id)
+                .map(String::from)
                 .or(head.id.take());
             head.has_counter = true;
         } else if is_doubtful {
@@ -216,7 +215,6 @@ impl JsonCall {
         }
         // A brace too many before the closing tag has one reading.
         if !reader.wrapper_closers.get().is_empty() {
-            reader.foresee([reader.wrapper_closers.get()[0], ""]);
             if reader.tag(&["}"]).await.is_ok()
                 && reader.peek_tag(reader.wrapper_closers.get()).await.is_ok()
             {

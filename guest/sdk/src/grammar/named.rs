@@ -63,6 +63,9 @@ impl Named {
     ) -> Result<(), Failure> {
         if is_certain {
             reader.start_call(name, id)?;
+            if let Some(arguments) = self.arguments.first() {
+                arguments.foresee(reader);
+            }
         }
         let wrapper_close = reader
             .wrapper_closers
@@ -102,7 +105,6 @@ impl Named {
     ) -> Result<Option<&'static dyn Arguments>, Failure> {
         let mut failure = Failure::Mismatch;
         for &arguments in self.arguments {
-            arguments.foresee(reader);
             match reader.peek_tag(&arguments.markers().openers).await {
                 Ok(_) => return Ok(Some(arguments)),
                 Err(Failure::Cut) => failure = Failure::Cut,

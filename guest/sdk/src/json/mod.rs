@@ -3,6 +3,7 @@
 mod members;
 mod nested;
 mod scalar;
+pub mod slices;
 mod string;
 
 pub use members::Members;
@@ -10,6 +11,7 @@ pub use nested::literal;
 pub(crate) use scalar::type_of;
 pub use string::{escape_into, read_text};
 
+use crate::reader::SCALARS_END;
 use crate::{ByteSet, Failure, Reader};
 
 /// The deepest nesting of arrays and objects. A deeper value is unreadable.
@@ -91,6 +93,17 @@ async fn read(reader: &Reader, syntax: Syntax, members_only: bool) -> Result<(),
     }
     while let Some(open) = stack.last_mut() {
         open.members.end_value(reader);
+        // Nothing is due before the next member's value, nor in a scalar.
+        let key = if matches!(syntax, Syntax::Gemma(_)) {
+            "{key}:"
+        } else {
+            "\"{key}\":"
+        };
+        let comma = if open.members.is_empty() { "" } else { "," };
+        reader.foresee_until(
+            [comma, if open.close == b'}' { key } else { "" }, ""],
+            &SCALARS_END,
+        );
         let mut next = reader.skip_space().await?;
         if !open.members.is_empty() && next != open.close {
             reader.expect(b',').await?;
@@ -166,7 +179,11 @@ async fn read_bare_key(reader: &Reader, syntax: Syntax) -> Result<String, Failur
     let start = reader.position();
     let is_gemma = matches!(syntax, Syntax::Gemma(_));
     reader
-        .skip_until(if is_gemma { END } else { END.and(b" []()'") })
+        .skip_until(if is_gemma {
+            &END
+        } else {
+            const { &END.and(b" []()'") }
+        })
         .await?;
     let key = reader.since(start).trim_ascii_end().to_owned();
     if key.is_empty() || syntax.is_python() && !key.bytes().all(|byte| byte.is_ascii_digit()) {

@@ -14,6 +14,13 @@ fn inner_reader() -> Reader {
     Reader::new(Input::new(Vec::new(), Quirks::default()))
 }
 
+fn whole_reader(text: &str) -> Reader {
+    let inner = inner_reader();
+    inner.input.borrow_mut().append(text.to_owned());
+    inner.input.borrow_mut().end = Some(FinishReason::Stop);
+    inner
+}
+
 /// Takes what an inner reader has written, which always runs on as one event.
 fn written(inner: &Reader) -> String {
     match inner.events.borrow_mut().list.pop().map(|event| event.kind) {
@@ -32,11 +39,17 @@ pub fn literal(text: &str) -> Option<String> {
     if !text.starts_with(['{', '[', '(', '"', '\'']) {
         return scalar::to_json(text).map(String::from);
     }
-    let inner = inner_reader();
-    inner.input.borrow_mut().append(text.to_owned());
-    inner.input.borrow_mut().end = Some(FinishReason::Stop);
+    let inner = whole_reader(text);
     let outcome = step(pin!(read_value(&inner, Syntax::JsonOrPython)));
     (outcome == Poll::Ready(Ok(())) && inner.rest().is_empty()).then(|| written(&inner))
+}
+
+/// The text of a JSON string.
+pub(super) fn decode(json: &str) -> Option<String> {
+    match step(pin!(string::read_text(&whole_reader(json), Syntax::Json))) {
+        Poll::Ready(text) => text.ok(),
+        Poll::Pending => None,
+    }
 }
 
 /// Reads a string that holds an object, and writes the object's members as they arrive.

@@ -14,7 +14,7 @@ pub(super) async fn read(reader: &Reader, syntax: Syntax) -> Result<(), Failure>
     let start = reader.position();
     let is_gemma = matches!(syntax, Syntax::Gemma(_));
     let ending = reader
-        .skip_until(if is_gemma { PHRASE_END } else { WORD_END })
+        .skip_until(if is_gemma { &PHRASE_END } else { &WORD_END })
         .await;
     let word = reader.since(start).trim_ascii_end().to_owned();
     match to_json(&word) {
@@ -53,6 +53,9 @@ fn is_digits(text: &str) -> bool {
 }
 
 fn is_json_number(word: &str) -> bool {
+    if is_digits(word) {
+        return word == "0" || !word.starts_with('0');
+    }
     let unsigned = word.strip_prefix('-').unwrap_or(word);
     let (mantissa, exponent) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, "0"));

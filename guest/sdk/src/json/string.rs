@@ -13,12 +13,20 @@ pub fn escape_into(json: &mut String, mut text: &str) {
         let Some(byte) = rest.bytes().next() else {
             return;
         };
-        json.push('\\');
-        match SHORT_ESCAPES.iter().find(|(_, meaning)| *meaning == byte) {
-            Some(&(letter, _)) => json.push(letter.into()),
-            None => json.push_str(&format!("u{byte:04x}")),
+        match byte {
+            b'\n' => json.push_str("\\n"),
+            b'"' => json.push_str("\\\""),
+            _ => push_escape(json, byte),
         }
         text = &rest[1..];
+    }
+}
+
+fn push_escape(json: &mut String, byte: u8) {
+    json.push('\\');
+    match SHORT_ESCAPES.iter().find(|(_, meaning)| *meaning == byte) {
+        Some(&(letter, _)) => json.push(letter.into()),
+        None => json.push_str(&format!("u{byte:04x}")),
     }
 }
 
@@ -32,7 +40,7 @@ const SHORT_ESCAPES: [(u8, u8); 7] = [
     (b'b', 8),
     (b'f', 12),
 ];
-const JSON_ESCAPE_LETTERS: ByteSet = ByteSet::of(b"n\"\\trbf/");
+const JSON_ESCAPE_LETTERS: ByteSet = ByteSet::of(b"n\"\\trbf");
 
 /// How a string ends.
 #[derive(Clone, Copy)]
@@ -100,7 +108,16 @@ pub(super) async fn collect(
     syntax: Syntax,
     quote: Quote,
 ) -> Result<String, Failure> {
-    let mut text = String::new();
+    // Names and keys mostly arrive whole, and hold no escape.
+    let start = reader.position();
+    let is_plain = reader.scan(&quote.stops())
+        && quote.mark.len() == 1
+        && reader.next_byte() == Some(quote.first_byte());
+    let mut text = reader.since(start).to_owned();
+    if is_plain {
+        reader.advance(1);
+        return Ok(text);
+    }
     while !read_part(reader, syntax, quote, &mut text).await? {}
     Ok(text)
 }
@@ -139,24 +156,30 @@ pub(super) async fn read_part(
 
 /// Reads the rest of a string, and writes it to the arguments as it arrives.
 pub(super) async fn stream(reader: &Reader, syntax: Syntax, quote: Quote) -> Result<(), Failure> {
-    let is_json = quote.mark == "\"" && !syntax.is_python();
+    // With escapes, most of the text is the inside of a JSON string as it stands. Only `\/` differs.
+    let (is_json, keeps_slash) = (quote.escapes, syntax == Syntax::Python);
     let target = if is_json {
         Target::JsonArgument
     } else {
         Target::RawArgument
     };
-    let stops = if is_json {
-        ByteSet::of(b"\"")
+    let stops = if is_json && quote.first_byte() == b'"' {
+        ByteSet::NONE
     } else {
-        quote.stops()
+        ByteSet::of(&[quote.first_byte()])
+    };
+    let stops = if is_json && keeps_slash {
+        stops.and(b"/")
+    } else {
+        stops
     };
     reader.write("\"");
     loop {
         let start = reader.position();
         let at_stop = if is_json {
-            scan_json(reader)
+            scan_json(reader, quote, keeps_slash)
         } else {
-            reader.scan(&stops)
+            reader.scan_for(&stops, &[quote.mark])
         };
         reader.write_since(start, !is_json);
         if !at_stop {
@@ -183,13 +206,15 @@ impl Quote {
 }
 
 /// Moves past text that is the inside of a JSON string as it stands. True if something else follows.
-fn scan_json(reader: &Reader) -> bool {
+fn scan_json(reader: &Reader, quote: Quote, keeps_slash: bool) -> bool {
+    let stops = ByteSet::JSON_ESCAPED.and(&[quote.first_byte()]);
     let rest = reader.rest();
     let (bytes, mut length) = (rest.as_bytes(), 0);
     let at_stop = loop {
-        length += ByteSet::JSON_ESCAPED.distance(&bytes[length..]);
+        length += stops.distance(&bytes[length..]);
         match bytes[length..] {
             [b'\\', letter, ..] if JSON_ESCAPE_LETTERS.contains(letter) => length += 2,
+            [b'\\', b'/', ..] if !keeps_slash => length += 2,
             _ => break length < bytes.len(),
         }
     };

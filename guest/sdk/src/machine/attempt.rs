@@ -76,7 +76,7 @@ impl Machine {
     async fn try_forms(&mut self, is_wanted: fn(&Form) -> bool) -> Outcome {
         let (reader, forms) = (Rc::clone(&self.reader), Rc::clone(&self.forms));
         let start = reader.position();
-        let first = reader.rest().bytes().next().unwrap_or_default();
+        let first = reader.next_byte().unwrap_or_default();
         reader.furthest.set(start);
         let mut outcome = Outcome::Missed;
         let mut is_data = false;

@@ -40,11 +40,13 @@ impl Form {
 }
 
 /// The bytes at which running text may stop being text.
-#[derive(Clone, Copy)]
 struct Stops {
+    patterns: Vec<&'static str>,
     all: ByteSet,
     /// Without those that start a marker only as a token, which the host never passes.
     in_text: ByteSet,
+    /// Those that matter only when doubled.
+    doubled: &'static [u8],
 }
 
 pub(crate) struct Machine {
@@ -110,29 +112,37 @@ impl Machine {
             reader.switch(Channel::Reasoning);
         }
         loop {
-            let stops = self.stops();
-            let at_stop = reader.scan(&stops.all);
+            let at_stop = self.scan();
             reader.text();
             if at_stop {
                 self.read_stop().await;
-            } else if !reader.more_text(stops.in_text).await {
+                continue;
+            }
+            let (stops, doubled) = self
+                .stops
+                .as_ref()
+                .map_or((ByteSet::ALL, &b""[..]), |stops| {
+                    (stops.in_text, stops.doubled)
+                });
+            if !reader
+                .more_text_doubling(stops.and(self.context.stops()), doubled)
+                .await
+            {
                 return reader.finish_prose();
             }
         }
     }
 
-    fn stops(&mut self) -> Stops {
+    /// Moves to where something other than text may start. False if that has not arrived.
+    fn scan(&mut self) -> bool {
         if self.reader.prose(self.reader.channel()).is_fresh() {
-            return Stops {
-                all: ByteSet::SPACE.complement(),
-                in_text: ByteSet::SPACE.complement(),
-            };
+            return self.reader.scan(&ByteSet::SPACE.complement());
         }
-        let Stops { all, in_text } = self.stops.unwrap_or_else(|| self.find_stops());
-        self.stops = Some(Stops { all, in_text });
-        Stops {
-            all: all.and(self.context.stops()),
-            in_text: in_text.and(self.context.stops()),
+        let stops = self.stops.take().unwrap_or_else(|| self.find_stops());
+        let stops = self.stops.insert(stops);
+        match self.context.stops() {
+            [] => self.reader.scan_for(&stops.all, &stops.patterns),
+            nesting => self.reader.scan(&stops.all.and(nesting)),
         }
     }
 
@@ -155,29 +165,33 @@ impl Machine {
                     .flatten(),
             );
         }
-        if forms().any(|form| form.scope.doubtful) {
+        // A spelt opener starts like the pattern that it is the start of.
+        let is_spelt = |pattern: &str| {
+            self.spelt_openers
+                .iter()
+                .any(|opener| pattern.starts_with(opener))
+        };
+        let tokens = &self.reader.input.borrow().tokens;
+        let mut in_text = patterns.clone();
+        in_text
+            .retain(|pattern| tokens.starting(pattern.as_bytes()).is_none() || is_spelt(pattern));
+        let has_fences = forms().any(|form| form.scope.doubtful);
+        let doubled: &[u8] = if has_fences { b"`~" } else { b"" };
+        if has_fences {
             patterns.extend(context::FENCES);
         }
-        let all = ByteSet::NONE.and_starts(&patterns);
-        patterns.retain(|pattern| {
-            self.reader
-                .input
-                .borrow()
-                .tokens
-                .starting(pattern.as_bytes())
-                .is_none()
-        });
-        patterns.extend(self.spelt_openers.iter().map(String::as_str));
         Stops {
-            all,
-            in_text: ByteSet::NONE.and_starts(&patterns),
+            all: ByteSet::NONE.and_starts(&patterns),
+            in_text: ByteSet::of(doubled).and_starts(&in_text),
+            doubled,
+            patterns,
         }
     }
 
     /// Reads whatever starts at the position: a marker, calls, or one character of text.
     async fn read_stop(&mut self) {
         let reader = Rc::clone(&self.reader);
-        if !reader.rest().starts_with('\n') {
+        if reader.next_byte() != Some(b'\n') {
             if self.read_marker().await || self.read_calls().await {
                 self.stops = None;
                 return;
@@ -239,7 +253,7 @@ impl Machine {
     async fn pass_spelt_opener(&mut self) -> bool {
         let reader = &*self.reader;
         let start = reader.position();
-        if reader.input.borrow().is_token_at(start) {
+        if self.spelt_openers.is_empty() || reader.input.borrow().is_token_at(start) {
             return false;
         }
         let mut read = 0;

@@ -2,8 +2,9 @@
 
 use std::mem::{replace, take};
 
+use super::forecast::hold_until;
 use super::output::{Events, TextKind};
-use super::{Failure, Reader, hold_until};
+use super::{Failure, Reader};
 use crate::wit::{
     CallEnd, CallStart, Diagnostic, DiagnosticKind, EventKind, Pass, Promise, Target,
 };
@@ -102,6 +103,9 @@ impl Reader {
     pub fn end_call(&self) {
         self.write("}");
         self.close_call(CallEnd::Complete);
+        if let Some(outline) = &self.next_call {
+            self.foresee_outline(outline.clone());
+        }
     }
 
     pub(crate) fn close_call(&self, end: CallEnd) {
@@ -215,13 +219,22 @@ impl Reader {
 
     /// Waits for more of a string argument. Until one of `stops` arrives, the host may add the
     /// text to the string itself, less any `withheld` bytes at its end.
-    pub async fn more_argument(&self, target: Target, stops: ByteSet, withheld: ByteSet) -> bool {
+    pub fn more_argument(
+        &self,
+        target: Target,
+        stops: ByteSet,
+        withheld: ByteSet,
+    ) -> impl Future<Output = bool> {
         let promise = {
             let calls = self.calls.borrow();
             let is_live = calls.muted == 0 && calls.captured.is_none() && calls.deferred.is_none();
             let (stop_bytes, withheld_bytes) = (stops.to_wit(), withheld.to_wit());
             if !is_live {
-                Some(hold_until(stops))
+                Some(hold_until(if target == Target::JsonArgument {
+                    stops.and(b"\"")
+                } else {
+                    stops
+                }))
             } else if calls.echoing || self.input.borrow().held_bytes() > 0 {
                 None
             } else {
@@ -232,6 +245,6 @@ impl Reader {
                 }))
             }
         };
-        self.wait(promise).await
+        self.wait(promise)
     }
 }

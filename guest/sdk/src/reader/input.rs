@@ -9,7 +9,7 @@ pub(crate) struct Tokens {
     texts: Vec<String>,
     /// How patterns spell each of them.
     pub(crate) spellings: Vec<String>,
-    first_bytes: ByteSet,
+    pub(crate) first_bytes: ByteSet,
 }
 
 impl Tokens {
@@ -86,6 +86,18 @@ impl Input {
         self.from(self.position)
     }
 
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.text.as_bytes()[self.position - self.base..]
+    }
+
+    pub(crate) fn next_byte(&self) -> Option<u8> {
+        self.text.as_bytes().get(self.position - self.base).copied()
+    }
+
+    pub(crate) fn keeps(&self, offset: usize) -> bool {
+        offset >= self.base
+    }
+
     pub(crate) fn between(&self, start: usize, end: usize) -> &str {
         &self.text[start - self.base..end - self.base]
     }
@@ -120,13 +132,32 @@ impl Input {
         )
     }
 
+    /// Skips whitespace and returns the byte after it, if that is known.
+    pub(crate) fn skip_gap(&mut self) -> Option<u8> {
+        if self
+            .next_byte()
+            .is_some_and(|byte| byte <= b' ' || byte == b'\\')
+        {
+            let (gap, undecided) = self.gap(self.bytes());
+            self.position += gap;
+            if undecided && self.end.is_none() {
+                return None;
+            }
+        }
+        self.next_byte()
+    }
+
     /// Drops the text that is no longer needed, once that is half of it, which keeps the cost linear.
     pub(crate) fn compact(&mut self) {
         let needed_from = self.length() - self.held_bytes();
         let unneeded = needed_from - self.base;
         if unneeded > 0 && unneeded * 2 >= self.text.len() {
             self.byte_before = self.byte_before(needed_from);
-            self.text.drain(..unneeded);
+            if unneeded == self.text.len() {
+                self.text.clear();
+            } else {
+                self.text.drain(..unneeded);
+            }
             self.base = needed_from;
             self.token_offsets.retain(|&offset| offset >= needed_from);
         }

@@ -40,26 +40,33 @@ impl Reader {
 
     /// Waits for more input after [`text`](Self::text). Until one of `stops` arrives, the host may
     /// send it to the current channel itself.
-    pub async fn more_text(&self, stops: ByteSet) -> bool {
-        let promise = self.text_promise(stops);
-        self.wait(promise).await
+    pub fn more_text(&self, stops: ByteSet) -> impl Future<Output = bool> {
+        self.more_text_doubling(stops, b"")
     }
 
-    fn text_promise(&self, stops: ByteSet) -> Option<Promise> {
+    /// As [`more_text`](Self::more_text). Those of `stops` that are `doubled` stop only in pairs.
+    pub(crate) fn more_text_doubling(
+        &self,
+        stops: ByteSet,
+        doubled: &[u8],
+    ) -> impl Future<Output = bool> + use<'_> {
         let prose = self.prose(self.channel());
-        if prose.is_fresh() || prose.held_bytes() > 0 || self.input.borrow().held_bytes() > 0 {
-            return Some(super::hold_until(ByteSet::SPACE.complement()));
-        }
-        let target = match self.channel() {
-            Channel::Reasoning => Target::Reasoning,
-            Channel::Content => Target::Content,
-        };
-        let withheld_bytes = ByteSet::SPACE.to_wit();
-        Some(Promise::Pass(Pass {
-            target,
-            stop_bytes: stops.to_wit(),
-            withheld_bytes,
-        }))
+        let promise =
+            if prose.is_fresh() || prose.held_bytes() > 0 || self.input.borrow().held_bytes() > 0 {
+                self.holding(&ByteSet::SPACE.complement())
+            } else {
+                let target = match self.channel() {
+                    Channel::Reasoning => Target::Reasoning,
+                    Channel::Content => Target::Content,
+                };
+                let withheld_bytes = ByteSet::SPACE.and(doubled).to_wit();
+                Promise::Pass(Pass {
+                    target,
+                    stop_bytes: stops.to_wit(),
+                    withheld_bytes,
+                })
+            };
+        self.wait(Some(promise))
     }
 
     pub(crate) fn prose(&self, channel: Channel) -> Ref<'_, Prose> {
