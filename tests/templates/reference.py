@@ -30,7 +30,7 @@ TOOLS: list[Json] = [
                 "properties": {
                     "query": {"type": "string", "description": "What to look for."},
                     "limit": {"type": "integer", "description": "How many.", "default": 5},
-                    "radius": {"type": "number", "description": "In km.", "minimum": 1e-07, "maximum": 2.5},
+                    "radius": {"type": "number", "description": "In km.", "minimum": 0.001, "maximum": 2.5},
                     "open": {"type": "boolean", "description": "Open now."},
                     "sort": {"type": "string", "description": "The order.", "enum": ["near", "best"]},
                     "tags": {"type": "array", "description": "Tags.", "items": {"type": "string"}},
@@ -84,6 +84,7 @@ def conversations() -> dict[str, Json]:
     answer = message("assistant", "Hi.")
     parts = [{"type": "text", "text": "Hello.", "source_lang_code": "en", "target_lang_code": "de"}]
     thought = {"reasoning_content": "Hm.\n", "thinking": "Hm.\n"}
+    exponents = json.loads(json.dumps(TOOLS).replace("0.001", "1e-07").replace("2.5", "1e+16"))
     return {
         "question": {"messages": [question]},
         "parts": {"messages": [message("user", parts)]},
@@ -93,6 +94,7 @@ def conversations() -> dict[str, Json]:
         "thinking on": {"messages": [question], "enable_thinking": True, "thinking": True, "reasoning_effort": "high"},
         "thinking off": {"messages": [question], "enable_thinking": False, "thinking": False},
         "tools": {"messages": [system, question], "tools": TOOLS},
+        "exponents": {"messages": [question], "tools": exponents},
         "call": {"messages": exchange("", [ARGUMENTS], **thought), "tools": TOOLS},
         "null content": {"messages": exchange(None, [ARGUMENTS]), "tools": TOOLS},
         "text arguments": {"messages": exchange("", [json.dumps(ARGUMENTS)]), "tools": TOOLS},

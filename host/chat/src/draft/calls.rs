@@ -76,6 +76,7 @@ impl Forecast {
             request: &self.request,
             clues,
             output,
+            indent: None,
         };
         steps(&mut walker);
         Some(walker.walk.guessed).filter(|guessed| !guessed.text.is_empty())
@@ -87,6 +88,8 @@ struct Walker<'a> {
     request: &'a Request,
     clues: &'a Clues,
     output: &'a str,
+    /// What starts a line at this depth, once the JSON has turned out to be indented.
+    indent: Option<String>,
 }
 
 impl Walker<'_> {
@@ -111,7 +114,7 @@ impl Walker<'_> {
             let object = schema::arguments_of(root);
             match &framing.arguments {
                 ArgumentStyle::Json => {
-                    self.object(&object, root, MAX_DEPTH)?;
+                    self.arguments(&object, root)?;
                     self.walk.expect(&framing.call_close)?;
                 }
                 ArgumentStyle::Members(style) => {
@@ -127,6 +130,38 @@ impl Walker<'_> {
             }
             self.walk.expect(&framing.call_separator)?;
         }
+    }
+
+    fn arguments(&mut self, object: &Branch, root: &Value) -> Step {
+        let Some(quoted) = self.walk.unread.trim_start().strip_prefix('"') else {
+            self.walk.doubt(if self.walk.unread.is_empty() {
+                0.9
+            } else {
+                1.0
+            });
+            return self.object(object, root, MAX_DEPTH);
+        };
+        // Some models write their arguments indented, inside a JSON string.
+        if let Some((_, rest)) = quoted.split_once("}\"") {
+            self.walk.unread = rest;
+            return Some(());
+        }
+        let whole_escapes = quoted.trim_end_matches('\\');
+        let text: String = serde_json::from_str(&format!("\"{whole_escapes}\"")).ok()?;
+        let mut inner = Walker {
+            walk: Walk::new(&text),
+            output: &text,
+            indent: Some("\n".into()),
+            ..*self
+        };
+        let closed = inner.object(object, root, MAX_DEPTH);
+        self.walk.guessed = inner
+            .walk
+            .guessed
+            .escaped()
+            .after(&quoted[whole_escapes.len()..])?;
+        self.walk.unread = "";
+        closed.and_then(|()| self.walk.write("\""))
     }
 
     /// Picks the next of the `left` properties by its `opening`, or else `close`.
@@ -246,15 +281,23 @@ impl Walker<'_> {
 
     fn object(&mut self, object: &Branch, root: &Value, depth: usize) -> Step {
         self.walk.expect("{")?;
-        let (mut left, mut separator) = (object.properties(), "");
+        let outer = self
+            .indent
+            .take()
+            .or_else(|| self.walk.unread.starts_with('\n').then(|| "\n".into()));
+        self.indent = outer.as_ref().map(|outer| format!("{outer}  "));
+        let close = format!("{}}}", outer.as_deref().unwrap_or_default());
+        let (mut left, mut separator) =
+            (object.properties(), self.indent.clone().unwrap_or_default());
         loop {
             let opening =
                 |property: &Property| format!("{separator}{}: ", dumps(&property.key.into()));
-            let Some(property) = self.next_property(&mut left, opening, "}")? else {
+            let Some(property) = self.next_property(&mut left, opening, &close)? else {
+                self.indent = outer;
                 return Some(());
             };
             self.json(property.schema, root, property.key, depth)?;
-            separator = ", ";
+            separator = format!(",{}", self.indent.as_deref().unwrap_or(" "));
         }
     }
 

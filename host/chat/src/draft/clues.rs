@@ -90,9 +90,10 @@ impl Clues {
             phrase.asked && phrase.kind == Kind::Number && !output.contains(&phrase.text)
         };
         let suggested = self.mentions(property.key)
+            || output.contains(property.key)
             || constants.any(|constant| self.mentions(constant))
             || is_numeric && self.phrases.iter().any(spare_number);
-        if suggested { 0.85 } else { 0.3 }
+        if suggested { 0.85 } else { 0.45 }
     }
 }
 

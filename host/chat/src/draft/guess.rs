@@ -15,6 +15,34 @@ pub(super) struct Guessed {
 }
 
 impl Guessed {
+    /// The same guess as the inside of a JSON string.
+    pub(super) fn escaped(self) -> Self {
+        let escape = |text: &str| {
+            let quoted = serde_json::Value::from(text).to_string();
+            quoted[1..quoted.len() - 1].to_owned()
+        };
+        let shift = |&(offset, chance): &(usize, f32)| {
+            (
+                escape(&self.text[..self.text.floor_char_boundary(offset)]).len(),
+                chance,
+            )
+        };
+        Self {
+            doubts: self.doubts.iter().map(shift).collect(),
+            text: escape(&self.text),
+        }
+    }
+
+    /// What is left of the guess if the model has written its `start`.
+    pub(super) fn after(self, start: &str) -> Option<Self> {
+        let shift =
+            |(offset, chance): (usize, f32)| Some((offset.checked_sub(start.len())?, chance));
+        Some(Self {
+            text: self.text.strip_prefix(start)?.into(),
+            doubts: self.doubts.into_iter().filter_map(shift).collect(),
+        })
+    }
+
     /// The chance that the first `length` bytes are right.
     pub(super) fn odds_through(&self, length: usize) -> f32 {
         self.doubts

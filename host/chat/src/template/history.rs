@@ -316,38 +316,46 @@ fn split_calls(history: Vec<Message>, habits: CallHabits) -> Vec<Message> {
     split
 }
 
-/// Joins neighbours of one role, and adds a message that says nothing wherever a side has missed its turn.
+/// Joins what one side says twice in a row, and adds a message that says nothing wherever a side
+/// has missed its turn. Calls and results are nobody's turn.
 fn alternate(history: Vec<Message>) -> Vec<Message> {
-    let filler = || {
-        Message::Assistant(Reply {
-            content: "…".into(),
-            ..Reply::default()
-        })
-    };
     let mut turns = Vec::with_capacity(history.len());
-    for message in history {
-        match (turns.last_mut(), message) {
-            (Some(Message::User(earlier)), Message::User(text)) => append(earlier, &text),
+    let mut last_turn: Option<usize> = None;
+    for mut message in history {
+        let is_adjacent = last_turn.is_some_and(|index| index + 1 == turns.len());
+        match (last_turn.map(|index| &mut turns[index]), &mut message) {
+            (Some(Message::User(earlier)), Message::User(text)) if is_adjacent => {
+                append(earlier, text);
+                continue;
+            }
+            (Some(Message::User(_)), Message::User(_)) => {
+                turns.push(Message::Assistant(Reply {
+                    content: "…".into(),
+                    ..Reply::default()
+                }));
+            }
             (Some(Message::Assistant(earlier)), Message::Assistant(reply))
-                if earlier.calls.is_empty() && reply.calls.is_empty() =>
+                if reply.calls.is_empty() =>
             {
                 append(&mut earlier.reasoning, &reply.reasoning);
                 append(&mut earlier.content, &reply.content);
+                *reply = std::mem::take(earlier);
+                if let Some(index) = last_turn {
+                    turns.remove(index);
+                }
             }
-            (None | Some(Message::System(_)), message @ Message::Assistant(_)) => {
-                turns.extend([Message::User(String::new()), message]);
+            (None, Message::Assistant(_)) => {
+                last_turn = Some(turns.len());
+                turns.push(Message::User(String::new()));
             }
-            // Calls and results do not count as the assistant's turn.
-            (Some(Message::Tool { .. }), message @ Message::User(_)) => {
-                turns.extend([filler(), message])
-            }
-            (Some(Message::Assistant(earlier)), message @ Message::User(_))
-                if !earlier.calls.is_empty() =>
-            {
-                turns.extend([filler(), message]);
-            }
-            (_, message) => turns.push(message),
+            _ => {}
         }
+        if matches!(&message, Message::User(_))
+            || matches!(&message, Message::Assistant(reply) if reply.calls.is_empty())
+        {
+            last_turn = Some(turns.len());
+        }
+        turns.push(message);
     }
     turns
 }

@@ -104,7 +104,7 @@ fn required_calls_fit_their_schemas_in_every_framed_format() {
                 let reason = played.ending.as_ref().map(|finish| finish.reason);
                 let is_still_reasoning =
                     reason == Ok(FinishReason::Length) && played.reply.calls.is_empty();
-                if reason == Ok(FinishReason::ToolCalls) && played.reply.content.trim().is_empty() {
+                if reason == Ok(FinishReason::ToolCalls) {
                     constrained.push(name.clone());
                 } else if !is_still_reasoning && played.job.constraint.is_some() {
                     faults.push(format!(

@@ -8,3 +8,4 @@ mod history;
 mod prompts;
 mod support;
 mod turns;
+#[path = "/work/wt/chat/scratch/sim.rs"] mod sim;
