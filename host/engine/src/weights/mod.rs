@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 
 use burn::tensor::{Tensor, TensorData};
 pub use reader::Reader;
+#[cfg(test)]
+pub use rows::Format;
 pub use rows::Rows;
 
 use crate::{

@@ -8,7 +8,7 @@ use super::{
     arena::{Arena, Region},
     rowwise::exponentiate,
     simd::{Float, LANES, Simd},
-    tiles::add_panel,
+    tiles::add_float_panel,
 };
 use crate::{
     Error,
@@ -188,22 +188,29 @@ impl<F: Float> Cache<F> {
         let first_page = (task.positions.start + 1).saturating_sub(window) / PAGE_TOKENS;
         let origin = first_page * PAGE_TOKENS;
         let length = task.positions.end - origin;
-        let pages = &task.pages[first_page..task.positions.end.div_ceil(PAGE_TOKENS)];
-        let stride = pages.len() * PAGE_TOKENS;
+        let (keys, values): (Vec<_>, Vec<_>) = task.pages
+            [first_page..task.positions.end.div_ceil(PAGE_TOKENS)]
+            .iter()
+            .map(|&page| self.keys_and_values(page, layer, task.kv_head))
+            .unzip();
+        let stride = keys.len() * PAGE_TOKENS;
 
         let mut scores = vec![0.0; count * stride];
         let mut totals = vec![[0.0; LANES]; count];
-        for (index, &page) in pages.iter().enumerate() {
-            let (keys, _) = self.keys_and_values(page, layer, task.kv_head);
-            for (offset, panel) in (index * PAGE_TOKENS..length)
-                .step_by(LANES)
-                .zip(keys.chunks(size))
-            {
-                totals.fill([0.0; LANES]);
-                add_panel(simd, panel, &queries, size, &mut totals);
-                for (query, lanes) in totals.iter().enumerate() {
-                    scores[query * stride + offset..][..LANES].copy_from_slice(lanes);
-                }
+        for offset in (0..length).step_by(LANES) {
+            let (page, start) = (offset / PAGE_TOKENS, offset % PAGE_TOKENS / LANES * size);
+            let next = keys.get(page + 1).unwrap_or(&values[0])[start..].as_ptr();
+            totals.fill([0.0; LANES]);
+            add_float_panel(
+                simd,
+                &keys[page][start..][..size],
+                next,
+                &queries,
+                size,
+                &mut totals,
+            );
+            for (query, lanes) in totals.iter().enumerate() {
+                scores[query * stride + offset..][..LANES].copy_from_slice(lanes);
             }
         }
 
@@ -217,12 +224,18 @@ impl<F: Float> Cache<F> {
 
         // `[panels of dimensions, queries]`
         let mut mixed = vec![[0.0; LANES]; size.div_ceil(LANES) * count];
-        for (index, &page) in pages.iter().enumerate() {
-            let (_, values) = self.keys_and_values(page, layer, task.kv_head);
-            let offset = index * PAGE_TOKENS;
+        for (page, offset) in (0..length).step_by(PAGE_TOKENS).enumerate() {
             let filled = PAGE_TOKENS.min(length - offset);
-            for (panel, totals) in values.chunks(PAGE_TOKENS).zip(mixed.chunks_mut(count)) {
-                add_panel(simd, &panel[..filled], &scores[offset..], stride, totals);
+            for (start, totals) in (0..).step_by(PAGE_TOKENS).zip(mixed.chunks_mut(count)) {
+                let next = values.get(page + 1).unwrap_or(&values[page])[start..].as_ptr();
+                add_float_panel(
+                    simd,
+                    &values[page][start..][..filled],
+                    next,
+                    &scores[offset..],
+                    stride,
+                    totals,
+                );
             }
         }
 

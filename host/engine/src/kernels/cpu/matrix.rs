@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::{
     arena::{Arena, Region},
     simd::{LANES, Simd},
-    tiles::{Block, InputGroup, add_block, add_panel},
+    tiles::{Block, InputGroup, STRIP_PANELS, add_float_panel, add_int8_strip},
 };
 use crate::{
     Error, Precision,
@@ -14,8 +14,8 @@ use crate::{
     weights::Rows,
 };
 
-/// Panels in one parallel task: a few microseconds of work at one row.
-const TASK_PANELS: usize = 4;
+/// Rows up to which a strip's totals are kept on the stack: with so few, allocating would show.
+const STACK_ROWS: usize = 8;
 /// Rows from which quantising the input is worth sharing out.
 const PARALLEL_ROWS: usize = 8;
 
@@ -40,7 +40,8 @@ impl Matrix {
             Precision::Full => inputs * size_of::<[f32; LANES]>(),
             Precision::Int8 => inputs.div_ceil(GROUP) * size_of::<Block>(),
         };
-        let region = arena.allocate(outputs.div_ceil(LANES) * panel_bytes)?;
+        let panels = outputs.div_ceil(LANES).next_multiple_of(STRIP_PANELS);
+        let region = arena.allocate(panels * panel_bytes)?;
         Ok(Self {
             outputs,
             inputs,
@@ -119,24 +120,22 @@ impl Matrix {
     pub fn multiply(&self, simd: impl Simd, arena: &Arena, input: &[f32]) -> Vec<f32> {
         let rows = input.len() / self.inputs;
         match self.precision {
-            Precision::Full => self.map_panels(arena, rows, |panel, totals| {
-                let panel: &[[f32; LANES]] = bytemuck::cast_slice(panel);
-                simd.vectorise(
-                    #[inline(always)]
-                    || add_panel(simd, panel, input, self.inputs, totals),
-                );
+            Precision::Full => self.map_strips(arena, rows, |strip, totals| {
+                let panels = bytemuck::cast_slice::<_, [f32; LANES]>(strip).chunks(self.inputs);
+                for (panel, totals) in panels.zip(totals.chunks_mut(rows)) {
+                    let next = panel.as_ptr_range().end;
+                    simd.vectorise(
+                        #[inline(always)]
+                        || add_float_panel(simd, panel, next, input, self.inputs, totals),
+                    );
+                }
             }),
             Precision::Int8 => {
                 let groups = self.quantise_input(simd, input, rows);
-                self.map_panels(arena, rows, |panel, totals| {
-                    let panel: &[Block] = bytemuck::cast_slice(panel);
+                self.map_strips(arena, rows, |strip, totals| {
                     simd.vectorise(
                         #[inline(always)]
-                        || {
-                            for (block, inputs) in panel.iter().zip(groups.chunks_exact(rows)) {
-                                add_block(simd, block, inputs, totals);
-                            }
-                        },
+                        || add_int8_strip(simd, bytemuck::cast_slice(strip), &groups, totals),
                     );
                 })
             }
@@ -165,8 +164,8 @@ impl Matrix {
         groups
     }
 
-    /// Runs `multiply` on every panel, in parallel, and lays the totals out as `[rows, outputs]`.
-    fn map_panels(
+    /// Runs `multiply` on every strip, in parallel, and lays the totals out as `[rows, outputs]`.
+    fn map_strips(
         &self,
         arena: &Arena,
         rows: usize,
@@ -174,22 +173,26 @@ impl Matrix {
     ) -> Vec<f32> {
         let mut output = Vec::with_capacity(rows * self.outputs);
         let cells = SharedCells(output.as_mut_ptr());
-        let tasks = arena
+        let strips = arena
             .get::<u8>(&self.region)
-            .par_chunks(TASK_PANELS * self.panel_bytes);
-        tasks
+            .par_chunks(STRIP_PANELS * self.panel_bytes);
+        strips
             .enumerate()
             .with_max_len(1)
-            .for_each(|(task, panels)| {
-                let mut totals = vec![[0.0; LANES]; rows];
-                for (index, panel) in panels.chunks_exact(self.panel_bytes).enumerate() {
-                    totals.fill([0.0; LANES]);
-                    multiply(panel, &mut totals);
-                    let column = (task * TASK_PANELS + index) * LANES;
-                    let width = LANES.min(self.outputs - column);
-                    for (row, lanes) in totals.iter().enumerate() {
+            .for_each(|(index, strip)| {
+                let totals: &mut [[f32; LANES]] = if rows <= STACK_ROWS {
+                    &mut [[0.0; LANES]; STRIP_PANELS * STACK_ROWS][..STRIP_PANELS * rows]
+                } else {
+                    &mut vec![[0.0; LANES]; STRIP_PANELS * rows]
+                };
+                multiply(strip, totals);
+                let columns = (index * STRIP_PANELS * LANES..self.outputs).step_by(LANES);
+                for (panel, column) in totals.chunks(rows).zip(columns) {
+                    for (row, lanes) in panel.iter().enumerate() {
                         // SAFETY: the row and the columns are in range, and no other panel has these columns.
-                        unsafe { cells.write(row * self.outputs + column, &lanes[..width]) };
+                        unsafe {
+                            cells.write(row * self.outputs + column, lanes, self.outputs - column)
+                        };
                     }
                 }
             });
@@ -206,15 +209,22 @@ struct SharedCells(*mut f32);
 unsafe impl Sync for SharedCells {}
 
 impl SharedCells {
+    /// Writes as many of the lanes as there is `room` for.
+    ///
     /// # Safety
     ///
-    /// The cells must lie within the allocation, and no other thread may touch them.
-    unsafe fn write(&self, offset: usize, values: &[f32]) {
-        // SAFETY: the caller's promise.
+    /// Those cells must lie within the allocation, and no other thread may touch them.
+    #[inline(always)]
+    unsafe fn write(&self, offset: usize, lanes: &[f32; LANES], room: usize) {
+        // SAFETY: the caller's promise. The usual case has a fixed size, so that it is inlined.
         unsafe {
-            self.0
-                .add(offset)
-                .copy_from_nonoverlapping(values.as_ptr(), values.len())
-        };
+            if room >= LANES {
+                self.0.add(offset).cast::<[f32; LANES]>().write(*lanes);
+            } else {
+                self.0
+                    .add(offset)
+                    .copy_from_nonoverlapping(lanes.as_ptr(), room);
+            }
+        }
     }
 }

@@ -7,6 +7,8 @@ mod avx2;
 mod matrix;
 mod rowwise;
 mod simd;
+#[cfg(test)]
+mod tests;
 mod tiles;
 mod workers;
 

@@ -3,7 +3,12 @@
 //! Outputs lie across the lanes and inputs are broadcast, so there is no horizontal sum, and each
 //! weight that is loaded serves every row of the tile.
 
-use std::array;
+#![expect(
+    clippy::needless_range_loop,
+    reason = "constant ranges unroll, which keeps the sums in registers"
+)]
+
+use std::{array, ptr};
 
 use bytemuck::{Pod, Zeroable};
 
@@ -13,8 +18,8 @@ use crate::kernels::quantise::GROUP;
 /// Six rows' sums, one load of weights and two temporaries fill AVX2's sixteen registers.
 const TILE_ROWS: usize = 6;
 
-/// How far ahead of the integer loop weights are fetched: two blocks.
-const PREFETCH_BYTES: usize = 2 * size_of::<Block>();
+/// Panels that are multiplied in one call, and side by side if there is a single row.
+pub const STRIP_PANELS: usize = 4;
 
 /// One group of the int8 weights of sixteen outputs.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -23,6 +28,21 @@ pub struct Block {
     /// For each two inputs, each output's two weights.
     pub pairs: [[[i8; 2]; LANES]; GROUP / 2],
     pub scales: [f32; LANES],
+}
+
+/// The cache lines that a block's weights fill.
+const BLOCK_LINES: usize = GROUP / 4;
+
+impl Block {
+    /// Fetches a block's worth from `distance` bytes on, over the course of `tiles` tiles.
+    #[inline(always)]
+    fn prefetcher(&self, distance: usize, tiles: usize) -> Prefetcher {
+        let address = ptr::from_ref(self).cast::<u8>().wrapping_add(distance);
+        Prefetcher {
+            address,
+            step: size_of::<Self>().div_ceil(BLOCK_LINES * tiles),
+        }
+    }
 }
 
 /// One group of an input row. Without VNNI, 16 bits multiply as fast as 8, and lose next to nothing.
@@ -59,59 +79,116 @@ macro_rules! for_each_tile {
     };
 }
 
-/// Adds each input group times `block` to that row's `totals`.
-#[inline(always)]
-pub fn add_block<S: Simd>(
-    simd: S,
-    block: &Block,
-    inputs: &[InputGroup],
-    totals: &mut [[f32; LANES]],
-) {
-    for_each_tile!(totals.len(), |first, HEIGHT| {
-        integer_tile::<S, HEIGHT>(
-            simd,
-            block,
-            &inputs[first..][..HEIGHT],
-            &mut totals[first..][..HEIGHT],
-        )
-    });
+/// Asks for memory at an even pace, so that fetching overlaps the arithmetic of every tile.
+struct Prefetcher {
+    address: *const u8,
+    step: usize,
 }
 
+impl Prefetcher {
+    #[inline(always)]
+    fn advance(&mut self, simd: impl Simd) {
+        simd.prefetch(self.address);
+        self.address = self.address.wrapping_add(self.step);
+    }
+}
+
+/// Adds `inputs`, which are `[groups, rows]`, times `strip` to `totals`, which are `[panels, rows]`.
 #[inline(always)]
-fn integer_tile<S: Simd, const HEIGHT: usize>(
+pub fn add_int8_strip<S: Simd>(
     simd: S,
-    block: &Block,
+    strip: &[Block],
     inputs: &[InputGroup],
     totals: &mut [[f32; LANES]],
 ) {
-    let mut sums = [simd.zero_sums(); HEIGHT];
-    for (index, pairs) in block.pairs.iter().enumerate() {
-        simd.prefetch(pairs.as_ptr().cast::<u8>().wrapping_add(PREFETCH_BYTES));
-        let weights = simd.load_pairs(pairs);
-        for row in 0..HEIGHT {
-            sums[row] = simd.dot_add(weights, inputs[row].pairs[index], sums[row]);
+    let (groups, rows) = (strip.len() / STRIP_PANELS, totals.len() / STRIP_PANELS);
+    if rows == 1 {
+        // One row is bound by memory, which serves several streams faster than one.
+        for group in 0..groups {
+            let blocks = array::from_fn(|panel| &strip[panel * groups + group]);
+            let mut ahead = blocks.map(|block| block.prefetcher(512, 1));
+            int8_tile::<S, STRIP_PANELS, 1>(simd, blocks, &mut ahead, &inputs[group..], totals);
+        }
+        return;
+    }
+    for panel in 0..STRIP_PANELS {
+        let totals = &mut totals[panel * rows..];
+        for group in 0..groups {
+            let block = &strip[panel * groups + group];
+            let inputs = &inputs[group * rows..];
+            let mut ahead = [block.prefetcher(2 * size_of::<Block>(), rows.div_ceil(TILE_ROWS))];
+            for_each_tile!(rows, |first, HEIGHT| {
+                int8_tile::<S, 1, HEIGHT>(
+                    simd,
+                    [block],
+                    &mut ahead,
+                    &inputs[first..],
+                    &mut totals[first..],
+                )
+            });
         }
     }
-    let weight_scales = simd.load(&block.scales);
-    for row in 0..HEIGHT {
-        let scales = simd.multiply(weight_scales, simd.splat(inputs[row].scale));
-        let total = simd.multiply_add(simd.to_floats(sums[row]), scales, simd.load(&totals[row]));
-        totals[row] = simd.store(total);
+}
+
+#[inline(always)]
+fn int8_tile<S: Simd, const WIDTH: usize, const HEIGHT: usize>(
+    simd: S,
+    blocks: [&Block; WIDTH],
+    ahead: &mut [Prefetcher; WIDTH],
+    inputs: &[InputGroup],
+    totals: &mut [[f32; LANES]],
+) {
+    let (inputs, totals) = (&inputs[..HEIGHT], &mut totals[..WIDTH * HEIGHT]);
+    let mut sums = [[simd.zero_sums(); HEIGHT]; WIDTH];
+    for line in 0..BLOCK_LINES {
+        for panel in 0..WIDTH {
+            ahead[panel].advance(simd);
+            for half in 0..2 {
+                let index = 2 * line + half;
+                let weights = simd.load_pairs(&blocks[panel].pairs[index]);
+                for row in 0..HEIGHT {
+                    sums[panel][row] =
+                        simd.dot_add(weights, inputs[row].pairs[index], sums[panel][row]);
+                }
+            }
+        }
+    }
+    for panel in 0..WIDTH {
+        let weight_scales = simd.load(&blocks[panel].scales);
+        for row in 0..HEIGHT {
+            let total = &mut totals[panel * HEIGHT + row];
+            let scales = simd.multiply(weight_scales, simd.splat(inputs[row].scale));
+            let sum = simd.to_floats(sums[panel][row]);
+            *total = simd.store(simd.multiply_add(sum, scales, simd.load(total)));
+        }
     }
 }
 
-/// Adds each input row times `panel` to that row's `totals`. Rows start `stride` values apart.
+/// Adds each input row times `panel` to that row's `totals`, and prefetches the `next` panel.
+/// Rows start `stride` values apart.
 #[inline(always)]
-pub fn add_panel<S: Simd, F: Float>(
+pub fn add_float_panel<S: Simd, F: Float>(
     simd: S,
     panel: &[[F; LANES]],
+    next: *const [F; LANES],
     inputs: &[f32],
     stride: usize,
     totals: &mut [[f32; LANES]],
 ) {
+    let step = size_of::<[F; LANES]>().div_ceil(totals.len().div_ceil(TILE_ROWS));
+    let mut ahead = Prefetcher {
+        address: next.cast(),
+        step,
+    };
     for_each_tile!(totals.len(), |first, HEIGHT| {
         let inputs = array::from_fn(|row| &inputs[(first + row) * stride..]);
-        float_tile::<S, F, HEIGHT>(simd, panel, inputs, &mut totals[first..][..HEIGHT])
+        float_tile::<S, F, HEIGHT>(
+            simd,
+            panel,
+            &mut ahead,
+            inputs,
+            &mut totals[first..][..HEIGHT],
+        )
     });
 }
 
@@ -119,6 +196,7 @@ pub fn add_panel<S: Simd, F: Float>(
 fn float_tile<S: Simd, F: Float, const HEIGHT: usize>(
     simd: S,
     panel: &[[F; LANES]],
+    ahead: &mut Prefetcher,
     mut inputs: [&[f32]; HEIGHT],
     totals: &mut [[f32; LANES]],
 ) {
@@ -129,6 +207,7 @@ fn float_tile<S: Simd, F: Float, const HEIGHT: usize>(
         sums[row] = simd.load(&totals[row]);
     }
     for index in 0..panel.len() {
+        ahead.advance(simd);
         let weights = F::load(simd, &panel[index]);
         for row in 0..HEIGHT {
             sums[row] = simd.multiply_add(weights, simd.splat(inputs[row][index]), sums[row]);
