@@ -158,6 +158,10 @@ fn arm(store: &mut Store<State>, input_bytes: usize) {
 fn trapped(error: &wasmtime::Error, state: &State) -> Fault {
     let mut cause = match error.downcast_ref() {
         Some(Trap::UnreachableCodeReached) => "it panicked or aborted".into(),
+        // The type of this error is private to wasmtime.
+        _ if error.root_cause().to_string().contains("fuel allocated for hostcalls") => {
+            "it exceeded the output limit of a call".into()
+        }
         _ => format!("{error:#}"),
     };
     let console = String::from_utf8_lossy(&state.console);

@@ -1,0 +1,14 @@
+//! The library, with real components in wasmtime.
+
+mod cases;
+mod hot_loading;
+mod sandbox;
+mod streaming;
+#[path = "../support/mod.rs"]
+mod support;
+
+use std::sync::LazyLock;
+
+use toolsift::Parsers;
+
+static BUILTIN: LazyLock<Parsers> = LazyLock::new(|| Parsers::load(support::config()).unwrap());
