@@ -1,11 +1,15 @@
 //! Learning at start-up what an upstream is and what it serves.
 
+use std::time::{Duration, Instant};
+
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use toolsift_chat::Error;
 
 use crate::client::Client;
 use crate::{Kind, ModelSource, Options, failure, gguf};
+
+const RETRY_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Why an upstream cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -49,8 +53,7 @@ pub async fn discover(
     client: &Client,
     options: &Options,
 ) -> Result<(Kind, ServedModel), StartError> {
-    let list: Option<ModelList> = fetch_if_there(client, "/v1/models").await?;
-    let models = list.map_or_else(Vec::new, |list| list.data);
+    let models = list_models(client, Instant::now() + options.timeout).await?;
     let owner = models.first().and_then(|model| model.owned_by.as_deref());
     let kind = match (options.kind, owner) {
         (Some(kind), _) => kind,
@@ -66,6 +69,18 @@ pub async fn discover(
             .context_length();
     }
     Ok((kind, model))
+}
+
+/// Waits until `deadline` for an upstream that is up but is still loading its model.
+async fn list_models(client: &Client, deadline: Instant) -> Result<Vec<ServedModel>, Error> {
+    loop {
+        match fetch_if_there::<ModelList>(client, "/v1/models").await {
+            Err(Error::Upstream { status: 503, .. }) if Instant::now() < deadline => {
+                tokio::time::sleep(RETRY_INTERVAL).await;
+            }
+            answer => return Ok(answer?.map_or_else(Vec::new, |list| list.data)),
+        }
+    }
 }
 
 fn choose_model(

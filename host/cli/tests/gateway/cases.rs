@@ -12,8 +12,17 @@ use crate::support::process::{self, TOOLSIFT};
 use crate::support::replay::{Ending, Kind, Script};
 use crate::with;
 
-/// Ends the prompt with whatever a case needs to be inside a reasoning block.
-const TEMPLATE: &str = "{{ tools | tojson }}{% for message in messages %}{{ message.content }}{% endfor %}{{ opener }}";
+/// A template that ends inside the reasoning block of the parser that `opened_for` names.
+fn template() -> String {
+    let catalog = toolsift::Parsers::builtin().unwrap().catalog();
+    let opener = |parser: &toolsift::Parser| {
+        let dialect = parser.dialect();
+        let open = &dialect.reasoning.first()?.open;
+        Some(format!("{{% if opened_for == '{}' %}}{open}{{% endif %}}", dialect.name))
+    };
+    let openers: String = catalog.parsers().filter_map(|parser| opener(&parser)).collect();
+    "{{ tools | tojson }}{{ messages | tojson }}".to_owned() + &openers
+}
 
 /// The cases, each with only what a request can say, and with both its text and its tokens.
 fn cases(granite: &Granite) -> Vec<Value> {
@@ -29,6 +38,10 @@ fn cases(granite: &Granite) -> Vec<Value> {
         }
         for line in fs::read_to_string(path).unwrap().lines() {
             let case: Value = serde_json::from_str(line).unwrap();
+            // A dialect's options come from the checkpoint, and not from a request.
+            if case.get("options").is_some() {
+                continue;
+            }
             let chunks = Vec::<String>::deserialize(&case["chunks"]).unwrap_or_default();
             let text = case["text"].as_str().map_or(chunks.concat(), str::to_owned);
             let ids =
@@ -83,9 +96,9 @@ fn parse(cases: &[Value], as_text: bool) -> Vec<Value> {
 }
 
 async fn check(kind: Kind, api: Api) {
-    let template = tempfile::NamedTempFile::new().unwrap();
-    fs::write(&template, TEMPLATE).unwrap();
-    let flags = ["--chat-template", template.path().to_str().unwrap()];
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, template()).unwrap();
+    let flags = ["--chat-template", file.path().to_str().unwrap()];
     let (replay, gateway) = process::start(kind, &flags).await;
     let parsers = toolsift::Parsers::builtin().unwrap();
     let cases = cases(replay.granite());
@@ -109,12 +122,8 @@ async fn check(kind: Kind, api: Api) {
             ..Script::default()
         });
         let parser = parsers.find(case["parser"].as_str().unwrap()).unwrap();
-        let markers = parser.dialect().reasoning.first();
-        let opener = markers
-            .filter(|_| case["reasoning_open"] == true)
-            .map_or("", |markers| &markers.open);
-        let settings =
-            json!({"tool_call_parser": case["parser"], "chat_template_kwargs": {"opener": opener}});
+        let opened_for = (case["reasoning_open"] == true).then_some(&parser.dialect().name);
+        let settings = json!({"tool_call_parser": case["parser"], "chat_template_kwargs": {"opened_for": opened_for}});
 
         for stream in [true, false] {
             let request = api.request(seed, case["tools"].as_array().unwrap(), stream);

@@ -56,14 +56,14 @@ async fn reasoning_goes_under_one_name_only() {
         "--enable-auto-tool-choice",
     ];
     let (replay, gateway) = process::start(Kind::Vllm, &flags).await;
-    let seed = replay.add_text("<think>Hm</think>Yes.", Ending::Stop);
+    let seed = replay.add_text("<think>So</think>Yes.", Ending::Stop);
     for stream in [false, true] {
         let request = gateway
             .post(Chat.path())
             .json(&Chat.request(seed, &[], stream));
         let text = request.send().await.unwrap().text().await.unwrap();
         assert!(
-            text.contains(r#""reasoning":"Hm""#) && !text.contains("reasoning_content"),
+            text.contains(r#""reasoning":"So""#) && !text.contains("reasoning_content"),
             "{text}"
         );
     }

@@ -2,12 +2,15 @@
 
 #[path = "../../../../tests/gateway/support.rs"]
 mod support;
+#[path = "../../../../tests/guests/mod.rs"]
+mod guests;
 
 mod cases;
 mod chat_completions;
 mod failures;
 mod messages;
 mod operation;
+mod plugins;
 mod responses;
 mod upstreams;
 

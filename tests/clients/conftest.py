@@ -1,0 +1,54 @@
+"""Starts one real `toolsift serve` for all the tests. TOOLSIFT is the path of the binary."""
+
+import os
+import re
+import subprocess
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+import openai
+import pytest
+from weather import Server, Weather
+
+
+@contextmanager
+def running(command: list[str], announcement: str) -> Iterator[str]:
+    """Runs a server, and gives the URL that it logs after `announcement`."""
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        assert process.stderr
+        try:
+            log = ""
+            while not (found := re.search(announcement + r" (http://[\d.:]+)", log)):
+                line = process.stderr.readline()
+                assert line, f"{command[0]} did not start:\n{log}"
+                log += line
+            # A pipe that nobody reads would block the server once it is full.
+            threading.Thread(target=process.stderr.read, daemon=True).start()
+            yield found[1]
+        finally:
+            process.kill()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--llama-server", help="generate with this llama-server, as an upstream")
+    parser.addoption("--gguf", help="the file for it to load")
+
+
+@pytest.fixture(scope="session")
+def server(pytestconfig: pytest.Config) -> Iterator[Server]:
+    with ExitStack() as stack:
+        command = [os.environ["TOOLSIFT"], "serve", "--port", "0"]
+        if llama_server := pytestconfig.getoption("llama_server"):
+            # Without a temperature from the client, llama-server would sample at 0.8.
+            flags = ["--model", pytestconfig.getoption("gguf"), "--temp", "0", "--ctx-size", "8192"]
+            upstream = running([llama_server, *flags, "--port", "0"], "listening on")
+            command += ["--upstream", stack.enter_context(upstream)]
+        url = stack.enter_context(running(command, "listening on"))
+        models = openai.OpenAI(base_url=f"{url}/v1", api_key="none").models.list()
+        yield Server(url, models.data[0].id)
+
+
+@pytest.fixture
+def weather() -> Weather:
+    return Weather()

@@ -1,0 +1,31 @@
+"""The Vercel AI SDK, which posts to Responses. AI_SDK is the folder in which it is installed."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from weather import CITY, CUT_OFF_TOKENS, DEGREES, FOLLOW_UP, QUESTION, Server
+
+
+def converse(server: Server, *turns: dict[str, Any]) -> list[dict[str, Any]]:
+    """Runs `ai-sdk.mjs` from stdin, so that its imports are found from the folder it runs in."""
+    script = Path(__file__).with_name("ai-sdk.mjs").read_text()
+    command = ["node", "--input-type=module", "-", server.v1, server.model, json.dumps(turns)]
+    run = subprocess.run(command, input=script, cwd=os.environ["AI_SDK"], stdout=subprocess.PIPE, text=True, check=True)
+    return json.loads(run.stdout)
+
+
+def test_a_streamed_tool_loop_and_a_turn_after_it(server: Server) -> None:
+    loop, after = converse(server, {"question": QUESTION}, {"question": FOLLOW_UP})
+    assert (loop["cities"], loop["errors"], after["errors"]) == ([CITY], [], [])
+    assert DEGREES in loop["text"]
+    assert "4" in after["text"]
+
+
+def test_a_cut_off_call_runs_nothing_and_the_conversation_goes_on(server: Server) -> None:
+    cut, after = converse(server, {"question": QUESTION, "maxOutputTokens": CUT_OFF_TOKENS}, {"question": FOLLOW_UP})
+    assert cut["cities"] == []
+    assert "cut off" in cut["errors"][0]
+    assert after["text"] and not after["errors"]
