@@ -78,3 +78,24 @@ test-templates: setup llama-source
     PYTHONPATH={{ cache }}/jinja2 python3 tests/templates/reference.py {{ llama }}/source/models/templates > {{ cache }}/templates.jsonl
     TEMPLATES={{ llama }}/source/models/templates REFERENCE={{ cache }}/templates.jsonl \
         cargo test --release --locked --workspace --test chat -- --ignored --nocapture corpus
+
+# Fuzz each parser family, or the named ones, for some seconds each. Needs a C++ compiler.
+fuzz seconds="120" *families:
+    #!/usr/bin/env bash
+    set -euo pipefail
+    host=$(rustc --print host-tuple)
+    export RUSTFLAGS="-Cpasses=sancov-module -Cllvm-args=-sanitizer-coverage-level=3 \
+        -Cllvm-args=-sanitizer-coverage-inline-8bit-counters -Cllvm-args=-sanitizer-coverage-pc-table"
+    cargo build --release --locked --manifest-path tests/fuzz/Cargo.toml --features link --target "$host" --target-dir {{ target }}/fuzz
+    families="{{ families }}"
+    for family in ${families:-$(ls guest/*/Cargo.toml | cut -d/ -f2 | grep -vx sdk)}; do
+        folder={{ cache }}/fuzz/$family
+        mkdir -p "$folder/corpus"
+        echo "Fuzzing $family"
+        FAMILY=$family nice {{ target }}/fuzz/"$host"/release/toolsift-fuzz -max_total_time={{ seconds }} -max_len=1536 -timeout=30 \
+            -verbosity=0 -print_final_stats=1 -artifact_prefix="$folder/" "$folder/corpus"
+    done
+
+# Regenerate the cases of the `hf` parser with transformers.
+hf-cases: torch-venv
+    {{ torch }}/python tests/hf/make_cases.py > tests/cases/hf.jsonl

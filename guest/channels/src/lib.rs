@@ -28,18 +28,21 @@ const OPENAI: Header = Header {
 };
 const BEAM: Header = Header {
     terminators: HARMONY_END,
-    recipients: Recipients::Tools(Named::new(
-        &[" to={name}<|channel|>analysis <|constrain|>xml<|message|>"],
-        &[
-            &Elements::new(
-                &["<rfl:parameter name=\"{key}\">\n"],
-                &["\n</rfl:parameter>"],
-            )
-            .ending_at_next_key(),
-            &JsonObject,
-        ],
-        HARMONY_END,
-    )),
+    recipients: Recipients::Tools(
+        Named::new(
+            &[" to={name}<|channel|>analysis <|constrain|>xml<|message|>"],
+            &[
+                &Elements::new(
+                    &["<rfl:parameter name=\"{key}\">\n"],
+                    &["\n</rfl:parameter>"],
+                )
+                .ending_at_next_key(),
+                &JsonObject,
+            ],
+            HARMONY_END,
+        )
+        .closed_by_stop(),
+    ),
 };
 
 const MUSE_CALLS: Section = Section::each(

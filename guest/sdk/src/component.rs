@@ -4,7 +4,6 @@ use std::cell::RefCell;
 use std::marker::PhantomData;
 
 use crate::bindings::exports::toolsift::parser::tool_parser::Guest;
-use crate::reasoning::{self, Reasoning};
 use crate::wit::{Description, Event, FinishReason, Input, Output, Passed, Settings};
 use crate::{Dialect, Stream};
 
@@ -47,25 +46,21 @@ pub fn describe<C: Component>() -> Description {
         name: C::NAME.strip_prefix("toolsift-").unwrap_or(C::NAME).into(),
         version: C::VERSION.into(),
         dialects: C::DIALECTS.iter().map(Dialect::describe).collect(),
-        reasoning_styles: reasoning::describe_styles(),
+        reasoning_styles: C::DIALECTS
+            .first()
+            .map(|dialect| dialect.interpreter.reasoning_styles())
+            .unwrap_or_default(),
     }
 }
 
 pub(crate) fn choose(
     dialects: &'static [Dialect],
     settings: &Settings,
-) -> Result<(&'static Dialect, &'static Reasoning), String> {
+) -> Result<&'static Dialect, String> {
     let dialect = dialects
         .iter()
         .find(|dialect| dialect.name == settings.dialect);
-    let dialect = dialect.ok_or_else(|| format!("no dialect is named `{}`", settings.dialect))?;
-    let reasoning = match &settings.reasoning_style {
-        Some(name) => {
-            reasoning::style(name).ok_or_else(|| format!("no reasoning style is named `{name}`"))?
-        }
-        None => dialect.reasoning,
-    };
-    Ok((dialect, reasoning))
+    dialect.ok_or_else(|| format!("no dialect is named `{}`", settings.dialect))
 }
 
 /// The indexes of the added tokens that are one of the dialect's markers, or a part of one.
@@ -74,12 +69,8 @@ pub fn select_markers(
     settings: &Settings,
     added_tokens: &[String],
 ) -> Result<Vec<u32>, String> {
-    let (dialect, reasoning) = choose(dialects, settings)?;
-    let mut patterns = reasoning.patterns();
-    for markers in dialect.forms.iter().map(|form| form.markers()) {
-        patterns.extend([markers.openers, markers.closers, markers.inner].concat());
-    }
-    let patterns = patterns.join("\n");
+    let dialect = choose(dialects, settings)?;
+    let patterns = dialect.interpreter.markup(dialect, settings)?;
     // Vocabularies also add runs of whitespace and plain words, which mark nothing.
     let is_marker = |token: &str| {
         token.chars().count() > 2

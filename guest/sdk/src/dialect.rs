@@ -1,7 +1,7 @@
 //! A format, as a row of data.
 
 use crate::reasoning::{self, Reasoning};
-use crate::{Grammar, wit};
+use crate::{Grammar, Interpreter, interpreter, wit};
 
 /// The call ids that a model's chat template accepts back.
 #[derive(Clone, Copy)]
@@ -39,6 +39,7 @@ pub struct Dialect {
     models: &'static str,
     pub(crate) forms: &'static [&'static dyn Grammar],
     pub(crate) reasoning: &'static Reasoning,
+    pub(crate) interpreter: &'static dyn Interpreter,
     call_ids: CallIds,
     fallback: bool,
     pub(crate) unknown_is_text: bool,
@@ -55,6 +56,7 @@ impl Dialect {
             models: "",
             forms,
             reasoning: &reasoning::THINK,
+            interpreter: &interpreter::Forms,
             call_ids: CallIds::Any,
             fallback: false,
             unknown_is_text: false,
@@ -79,6 +81,14 @@ impl Dialect {
     /// Sets its reasoning style.
     pub const fn reasoning(self, reasoning: &'static Reasoning) -> Self {
         Self { reasoning, ..self }
+    }
+
+    /// Has `interpreter` read its turns, in place of its forms and its reasoning style.
+    pub const fn interpreter(self, interpreter: &'static dyn Interpreter) -> Self {
+        Self {
+            interpreter,
+            ..self
+        }
     }
 
     /// Sets the call ids that its chat template accepts back.

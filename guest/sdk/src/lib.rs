@@ -25,6 +25,7 @@ mod component;
 mod dialect;
 pub mod forms;
 pub mod grammar;
+mod interpreter;
 pub mod json;
 mod machine;
 pub mod pattern;
@@ -38,7 +39,8 @@ pub use byte_set::ByteSet;
 pub use component::{Component, Exports, describe, select_markers};
 pub use dialect::{CallIds, Dialect};
 pub use grammar::Grammar;
-pub use reader::{Channel, Failure, Reader};
+pub use interpreter::{Interpreter, Running};
+pub use reader::{Channel, Failure, Outcome, Reader};
 pub use stream::{MAX_HELD_BYTES, Stream};
 pub use tools::{Step, Tool, Types};
 

@@ -1,16 +1,14 @@
 //! One stream: the machine, and the input that drives it.
 
 use std::mem::take;
-use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Waker};
 
 use crate::component::choose;
-use crate::machine::{Form, Machine};
-use crate::reader::{Input, Outline};
+use crate::reader::Input;
 use crate::tools::Tools;
 use crate::wit::{self, Event, FinishReason, Output, Passed, Piece, Settings, UnknownTools};
-use crate::{Channel, Dialect, Reader};
+use crate::{Channel, Dialect, Reader, Running};
 
 /// The most input that a stream holds while its meaning is open. Strings that stream are not held.
 pub const MAX_HELD_BYTES: usize = 16 << 20;
@@ -18,16 +16,19 @@ pub const MAX_HELD_BYTES: usize = 16 << 20;
 /// A stream being parsed. It also runs natively, for tests and fuzzing.
 pub struct Stream {
     reader: Rc<Reader>,
-    machine: Pin<Box<dyn Future<Output = ()>>>,
+    machine: Running,
 }
 
 impl Stream {
     /// Opens a stream in the one of `dialects` that `settings` names.
-    pub fn open(dialects: &'static [Dialect], settings: Settings) -> Result<Self, String> {
-        let (dialect, reasoning) = choose(dialects, &settings)?;
-        let mut reader = Reader::new(Input::new(settings.marker_tokens, dialect.quirks));
-        reader.tools = Tools::new(settings.tools);
-        reader.options = settings.options;
+    pub fn open(dialects: &'static [Dialect], mut settings: Settings) -> Result<Self, String> {
+        let dialect = choose(dialects, &settings)?;
+        let mut reader = Reader::new(Input::new(
+            take(&mut settings.marker_tokens),
+            dialect.quirks,
+        ));
+        reader.tools = Tools::new(settings.tools.take());
+        reader.options = settings.options.clone();
         reader.events.get_mut().spans = settings.spans;
         reader.calls.get_mut().unknown_is_text = settings
             .unknown_tools
@@ -35,38 +36,8 @@ impl Stream {
                 choice == UnknownTools::Text
             });
 
-        let mut forms = Vec::new();
-        for &grammar in dialect.forms {
-            let (scope, markers) = (grammar.scope(), grammar.markers());
-            let may_call = if scope.doubtful {
-                !reader.tools().is_empty()
-            } else {
-                !reader.tools.are_forbidden()
-            };
-            if may_call || scope.structural {
-                // A stray bracket or fence is too ordinary to be taken for markup.
-                let is_new_tag =
-                    |closer: &&str| closer.contains('<') && !reader.closers.contains(closer);
-                let closers: Vec<&str> = markers.closers.into_iter().filter(is_new_tag).collect();
-                reader.closers.extend(closers);
-                forms.push(Form::new(grammar, markers.openers));
-            }
-        }
-        let framing = dialect
-            .forms
-            .first()
-            .filter(|_| !reader.tools.are_forbidden())
-            .and_then(|form| form.framing());
-        if let Some([first_call, next_call]) = framing.as_ref().map(Outline::of_calls) {
-            reader.foresee_outline(first_call);
-            reader.next_call = Some(next_call);
-        }
-        let reader = Rc::new(reader);
-        let machine = Machine::new(Rc::clone(&reader), forms, dialect, reasoning);
-        Ok(Self {
-            reader,
-            machine: Box::pin(machine.run(settings.reasoning_open)),
-        })
+        let (reader, machine) = dialect.interpreter.start(dialect, &settings, reader)?;
+        Ok(Self { reader, machine })
     }
 
     /// Reads more input.
@@ -114,7 +85,6 @@ impl Stream {
                 }
             }
         }
-        // The machine waits for nothing but input, and ends only when the input has.
         let _ = self
             .machine
             .as_mut()

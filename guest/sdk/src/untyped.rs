@@ -168,14 +168,15 @@ impl Surroundings<'_> {
 }
 
 /// A value's text. It streams once it is sure to be a string, and is held until then.
-struct Value<'a> {
+pub struct Value<'a> {
     reader: &'a Reader,
     types: Types,
     held: Option<String>,
 }
 
 impl<'a> Value<'a> {
-    fn new(reader: &'a Reader, types: Types) -> Self {
+    /// Starts a value that is one of `types`.
+    pub fn new(reader: &'a Reader, types: Types) -> Self {
         let mut value = Self {
             reader,
             types,
@@ -187,14 +188,16 @@ impl<'a> Value<'a> {
         value
     }
 
-    fn start_string(&mut self) {
+    /// Decides that it is a string, and writes what is held.
+    pub fn start_string(&mut self) {
         if let Some(held) = self.held.take() {
             self.reader.write("\"");
             self.reader.write_escaped(&held);
         }
     }
 
-    fn add_since(&mut self, start: usize) {
+    /// Adds the input from `start` to the position.
+    pub fn add_since(&mut self, start: usize) {
         match &mut self.held {
             Some(held) => held.push_str(&self.reader.since(start)),
             None => self.reader.write_since(start, true),
@@ -208,7 +211,8 @@ impl<'a> Value<'a> {
         }
     }
 
-    async fn more(&mut self, stops: ByteSet, withheld: ByteSet) -> bool {
+    /// Waits for more of it. See [`Reader::more_argument`].
+    pub async fn more(&mut self, stops: ByteSet, withheld: ByteSet) -> bool {
         if self
             .held
             .as_ref()
@@ -229,7 +233,8 @@ impl<'a> Value<'a> {
         }
     }
 
-    fn finish(mut self, python_null: bool) {
+    /// Ends it. See [`Surroundings::python_null`].
+    pub fn finish(mut self, python_null: bool) {
         let may_be_string = self.types != Types::UNKNOWN && self.types.allows(Types::STRING);
         let literal = self.held.as_ref().and_then(|held| {
             let json = json::literal(held)?;

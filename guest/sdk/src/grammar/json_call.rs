@@ -87,7 +87,12 @@ impl JsonCall {
         }
     }
 
-    async fn read_call(&self, reader: &Reader) -> Result<(), Failure> {
+    /// Reads a call in which the first key of each pair in `keys` stands for the second.
+    pub async fn read_renamed(
+        &self,
+        reader: &Reader,
+        keys: &[(String, &str)],
+    ) -> Result<(), Failure> {
         reader.foresee([self.up_to_name, "", ""]);
         reader.expect(b'{').await?;
         let mut head = Head {
@@ -95,6 +100,8 @@ impl JsonCall {
             ..Head::default()
         };
         while let Some(key) = self.next_key(reader).await? {
+            let renamed = keys.iter().find(|(own, _)| *own == key);
+            let key = renamed.map_or(key, |&(_, usual)| usual.into());
             if self.read_member(reader, key, &mut head).await? {
                 return self.read_tail(reader, head.depth).await;
             }
@@ -248,7 +255,7 @@ impl Grammar for JsonCall {
     }
 
     fn read<'a>(&'a self, reader: &'a Reader) -> Reading<'a> {
-        Box::pin(self.read_call(reader))
+        Box::pin(self.read_renamed(reader, &[]))
     }
 
     fn framing(&self) -> Option<Framing> {

@@ -13,6 +13,7 @@ pub struct Named {
     arguments: &'static [&'static dyn Arguments],
     close: Patterns,
     is_distinctive: bool,
+    is_closed_by_stop: bool,
     between: &'static str,
     rename: fn(String) -> Option<String>,
 }
@@ -29,6 +30,7 @@ impl Named {
             arguments,
             close,
             is_distinctive: false,
+            is_closed_by_stop: false,
             between: "",
             rename: Some,
         }
@@ -38,6 +40,14 @@ impl Named {
     pub const fn distinctive(self) -> Self {
         Self {
             is_distinctive: true,
+            ..self
+        }
+    }
+
+    /// Says that the closing tag ends the turn, so a turn that stops after the header has closed it.
+    pub const fn closed_by_stop(self) -> Self {
+        Self {
+            is_closed_by_stop: true,
             ..self
         }
     }
@@ -78,7 +88,8 @@ impl Named {
             arguments.is_err() && reader.has_ended() && reader.rest().trim_ascii().is_empty();
         let is_whole = is_spent
             && reader.turn_stopped()
-            && reader.offered(name).is_some_and(Tool::takes_no_arguments);
+            && (self.is_closed_by_stop
+                || reader.offered(name).is_some_and(Tool::takes_no_arguments));
         if !is_certain {
             // At the very end of the input, the name may be the start of a longer one.
             let is_cut_after_name = matches!(arguments, Err(Failure::Cut))

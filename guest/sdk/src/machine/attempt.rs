@@ -1,27 +1,14 @@
 //! Trying the dialect's forms at a place where a call may start.
 
-use std::mem::take;
 use std::rc::Rc;
 
 use super::{Form, Machine};
 use crate::grammar::Place;
-use crate::reader::{Events, Trust};
-use crate::wit::{CallEnd, DiagnosticKind};
-use crate::{Channel, Failure};
+use crate::{Channel, Outcome};
 
 /// A false start is read again, as a real call may start inside it. Nested false starts would make
 /// that quadratic, so past this many readings of the input on average they are plain text.
 const MAX_REREADINGS: usize = 8;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Outcome {
-    /// Nothing was settled.
-    Missed,
-    /// The form was read to its end.
-    Whole,
-    /// It broke off inside a call.
-    Broken,
-}
 
 impl Machine {
     /// Reads the calls that start at the position, if any do.
@@ -37,14 +24,8 @@ impl Machine {
     /// otherwise part of the reasoning.
     async fn read_quoted_run(&mut self) -> bool {
         let reader = Rc::clone(&self.reader);
-        let start = reader.position();
         let had_marked_call = self.has_marked_call;
-        reader.input.borrow_mut().pinned = Some(start);
-        reader.calls.borrow_mut().deferred = Some(Events {
-            list: Vec::new(),
-            spans: reader.events.borrow().spans,
-        });
-
+        let start = reader.defer_calls();
         let mut end = start;
         let mut ends_turn = false;
         while !ends_turn && self.try_forms(|form| !form.scope.structural).await == Outcome::Whole {
@@ -53,23 +34,8 @@ impl Machine {
             ends_turn = reader.skip_space().await.is_err();
             reader.settle();
         }
-
-        let deferred = reader
-            .calls
-            .borrow_mut()
-            .deferred
-            .take()
-            .unwrap_or_default();
-        reader.input.borrow_mut().pinned = None;
         self.has_marked_call = had_marked_call;
-        if ends_turn && reader.turn_stopped() {
-            reader.markup();
-            reader.events.borrow_mut().list.extend(deferred.list);
-        } else {
-            reader.input.borrow_mut().settled = start;
-            reader.rewind(end);
-            reader.text();
-        }
+        reader.resolve_deferred(end, ends_turn);
         end > start
     }
 
@@ -121,46 +87,10 @@ impl Machine {
 
     async fn try_form(&mut self, form: &Form) -> Outcome {
         let reader = &*self.reader;
-        let start = reader.position();
-        {
-            let mut calls = reader.calls.borrow_mut();
-            calls.trust = if form.scope.doubtful {
-                Trust::Doubtful
-            } else {
-                Trust::Marked
-            };
-            calls.started = 0;
-            calls.mended.clear();
-        }
+        let start = reader.start_attempt(form.scope.doubtful);
         let result = form.grammar.read(reader).await;
-
-        let is_broken = reader.calls.borrow().is_open;
-        match result {
-            Ok(()) => {}
-            Err(Failure::Cut) if is_broken => reader.settle_rest(),
-            Err(_) => reader.rewind(start),
-        }
-        if is_broken {
-            if result == Err(Failure::Mismatch) && !reader.calls.borrow().echoing {
-                reader.diagnose(
-                    DiagnosticKind::Unreadable,
-                    "the rest of the call cannot be read".into(),
-                );
-            }
-            reader.close_call(CallEnd::Incomplete);
-        }
-        let is_text = take(&mut reader.calls.borrow_mut().echoing);
-        let has_call = reader.calls.borrow().started > 0;
-        self.has_marked_call |= has_call && !form.scope.doubtful;
-        if has_call && !is_text && !is_broken {
-            while reader.tag(&reader.closers).await.is_ok() {
-                reader.settle();
-            }
-        }
-        match (reader.position() > start, is_broken) {
-            (false, _) => Outcome::Missed,
-            (true, false) => Outcome::Whole,
-            (true, true) => Outcome::Broken,
-        }
+        let outcome = reader.end_attempt(start, result).await;
+        self.has_marked_call |= reader.calls.borrow().started > 0 && !form.scope.doubtful;
+        outcome
     }
 }

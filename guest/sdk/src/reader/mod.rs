@@ -3,6 +3,7 @@
 //! A grammar is straight-line code that waits whenever the input runs out, so there is one way to
 //! parse, however the input is cut. Each wait tells the host what it may do in the meantime.
 
+mod attempt;
 mod calls;
 mod forecast;
 mod input;
@@ -16,6 +17,7 @@ use crate::ByteSet;
 use crate::pattern::{self, Patterns};
 use crate::tools::Tools;
 use crate::wit::{FinishReason, Promise};
+pub use attempt::Outcome;
 pub(crate) use calls::{Calls, Trust};
 use forecast::Forecast;
 pub(crate) use forecast::{Outline, SCALARS_END};
@@ -126,6 +128,12 @@ impl Reader {
     pub fn at_line_start(&self) -> bool {
         let input = self.input.borrow();
         input.byte_before(input.position) == b'\n'
+    }
+
+    /// Whether `is_wanted` picks the text of a marker token, and no token stands at `position`.
+    pub fn lacks_token(&self, position: usize, is_wanted: &dyn Fn(&str) -> bool) -> bool {
+        let input = self.input.borrow();
+        input.tokens.spellings.iter().any(|token| is_wanted(token)) && !input.is_token_at(position)
     }
 
     /// Whether all input has arrived.

@@ -122,7 +122,7 @@ impl Prose {
     pub(crate) fn write(&mut self, text: &str, end: usize, events: &mut Events) {
         let (solid, trailing) = text.split_at(text.trim_ascii_end().len());
         if !solid.is_empty() {
-            let solid_end = end - trailing.len();
+            let solid_end = end.saturating_sub(trailing.len());
             let word = solid.trim_ascii_start();
             let word_start = solid_end.saturating_sub(word.len());
             self.hold(&solid[..solid.len() - word.len()], word_start);

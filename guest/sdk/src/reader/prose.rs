@@ -38,6 +38,19 @@ impl Reader {
         }
     }
 
+    /// Whether `channel` has had anything but whitespace.
+    pub fn has_text(&self, channel: Channel) -> bool {
+        self.prose(channel).begun
+    }
+
+    /// Puts `separator`, which is not in the input, after any text that the channel has had.
+    pub fn separate(&self, separator: &str) {
+        let prose = &mut self.prose.borrow_mut()[self.channel() as usize];
+        if prose.begun {
+            prose.write(separator, self.position(), &mut self.events.borrow_mut());
+        }
+    }
+
     /// Waits for more input after [`text`](Self::text). Until one of `stops` arrives, the host may
     /// send it to the current channel itself.
     pub fn more_text(&self, stops: ByteSet) -> impl Future<Output = bool> {
@@ -73,7 +86,8 @@ impl Reader {
         Ref::map(self.prose.borrow(), |prose| &prose[channel as usize])
     }
 
-    pub(crate) fn finish_prose(&self) {
+    /// Releases the whitespace that ends the input.
+    pub fn finish_prose(&self) {
         self.prose.borrow_mut()[self.channel() as usize].finish(&mut self.events.borrow_mut());
     }
 }
