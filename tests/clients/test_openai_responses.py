@@ -43,7 +43,9 @@ def test_a_cut_off_call_is_an_error_in_a_stream_and_is_accepted_back(server: Ser
     with pytest.raises(openai.APIError, match="cut off"):
         stream(server, items, max_output_tokens=CUT_OFF_TOKENS)
 
-    cut = client(server).responses.create(model=server.model, input=items, tools=TOOLS, max_output_tokens=CUT_OFF_TOKENS)
+    cut = client(server).responses.create(
+        model=server.model, input=items, tools=TOOLS, max_output_tokens=CUT_OFF_TOKENS
+    )
     assert (cut.status, cut.output[0].status) == ("incomplete", "incomplete")
     items += [*cut.output, {"role": "user", "content": FOLLOW_UP}]
     assert "4" in stream(server, items).output_text

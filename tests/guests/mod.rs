@@ -11,8 +11,19 @@ const IDENTITY_BYTES: usize = 48;
 static ROGUE: LazyLock<Vec<u8>> = LazyLock::new(|| {
     let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("rogue");
     let status = Command::new(env!("CARGO"))
-        .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/guests/rogue"))
-        .args(["build", "--quiet", "--release", "--locked", "--target", "wasm32-wasip2", "--target-dir"])
+        .current_dir(concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/../../tests/guests/rogue"
+        ))
+        .args([
+            "build",
+            "--quiet",
+            "--release",
+            "--locked",
+            "--target",
+            "wasm32-wasip2",
+            "--target-dir",
+        ])
         .arg(&target)
         .env("CARGO_ENCODED_RUSTFLAGS", "")
         .status();
@@ -23,7 +34,10 @@ static ROGUE: LazyLock<Vec<u8>> = LazyLock::new(|| {
 /// A plugin that provides the parser `name`.
 pub fn rogue(name: &str, version: &str) -> Vec<u8> {
     let mut wasm = ROGUE.clone();
-    let start = wasm.windows(PLACEHOLDER.len()).position(|bytes| bytes == PLACEHOLDER).unwrap();
+    let start = wasm
+        .windows(PLACEHOLDER.len())
+        .position(|bytes| bytes == PLACEHOLDER)
+        .unwrap();
     let identity = format!("{:IDENTITY_BYTES$}", format!("{name} {version}"));
     wasm[start..][..IDENTITY_BYTES].copy_from_slice(identity.as_bytes());
     wasm

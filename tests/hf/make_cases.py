@@ -23,7 +23,8 @@ TEA = '{"name": "find", "arguments": {"q": "tea"}}'
 AS_TRANSFORMERS = {
     "json-object": [
         "Just 1 < 2, a <b>tag</b> and 茶.<|done|>",
-        f"<think>\nHm.\n</think>\n\nLooking.\n<call>\n{TEA}\n</call>\n<call>" + '{"name": "wait", "arguments": {}}</call>',
+        f"<think>\nHm.\n</think>\n\nLooking.\n<call>\n{TEA}\n</call>\n<call>"
+        + '{"name": "wait", "arguments": {}}</call>',
         '<call>{"arguments": {"tags": [1, {"a": null}], "q": "\\u00e9\\n"}, "name": "find"}</call>',
         f"<think>I could write <call>{TEA}</call> here.</think>No.",
         "<think>Never closed",
@@ -109,8 +110,13 @@ def as_transformers(template: str, text: str, prefix: str = "") -> Json:
 
 def main() -> None:
     why = "As transformers reads it."
-    cases = [(name, why, text, {}, as_transformers(name, text)) for name, texts in AS_TRANSFORMERS.items() for text in texts]
-    cases += [(name, why, text, {"reasoning_open": True}, as_transformers(name, text, prefix)) for name, prefix, text in PROMPTED]
+    cases = [
+        (name, why, text, {}, as_transformers(name, text)) for name, texts in AS_TRANSFORMERS.items() for text in texts
+    ]
+    cases += [
+        (name, why, text, {"reasoning_open": True}, as_transformers(name, text, prefix))
+        for name, prefix, text in PROMPTED
+    ]
     for number, (name, why, text, settings, expect) in enumerate(cases + BY_THE_RULES, 1):
         case = {"id": f"hf-{number}-{name}", "why": why, "parser": "hf", "text": text, "tools": TOOLS} | settings
         case["expect"] = {"reasoning": "", "content": "", "tool_calls": []} | expect

@@ -5,7 +5,7 @@ Prints a JSON line for each template and conversation, for the Rust tests to com
 
 import json
 import sys
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -131,7 +131,7 @@ def main(folder: Path) -> None:
     environment = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True, extensions=extensions)
     environment.filters["tojson"] = tojson
     environment.globals["raise_exception"] = raise_exception
-    environment.globals["strftime_now"] = datetime.fromtimestamp(SECONDS, timezone.utc).strftime
+    environment.globals["strftime_now"] = datetime.fromtimestamp(SECONDS, UTC).strftime
     defaults = {"tools": None, "documents": None, "add_generation_prompt": True}
     for path in sorted(folder.glob("*.jinja")):
         template = environment.from_string(path.read_text(encoding="utf-8"))

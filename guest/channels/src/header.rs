@@ -87,10 +87,7 @@ impl Header {
         let mut address = Address::default();
         match address.read(reader).await {
             Ok(()) => {}
-            Err(Failure::Cut) if is_marked => {
-                let rest = reader.rest().len();
-                reader.advance(rest);
-            }
+            Err(Failure::Cut) if is_marked => reader.skip_rest(),
             Err(failure) => return Err(failure),
         }
         let is_reasoning = match &self.recipients {

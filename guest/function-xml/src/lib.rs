@@ -2,7 +2,7 @@
 
 use toolsift_sdk::forms::{FUNCTION, parameters, tool_call_tags};
 use toolsift_sdk::grammar::{JSON_CALL, JsonObject, Named, Section};
-use toolsift_sdk::{Dialect, Grammar, reasoning};
+use toolsift_sdk::{Dialect, Grammar, reasoning, tag_lines};
 
 const WRAPPED: Section = tool_call_tags(&[&FUNCTION, &JSON_CALL]);
 const QWEN: &[&dyn Grammar] = &[&WRAPPED, &FUNCTION];
@@ -16,18 +16,8 @@ const UNPADDED: Named = Named::new(
     ],
     &["</function>", "</function >"],
 );
-const SEED: Section = Section::each(
-    &["<seed:tool_call>\n"],
-    &["\n</seed:tool_call>"],
-    &[&UNPADDED],
-)
-.between("\n");
-const ZAYA: Section = Section::each(
-    &["<zyphra_tool_call>\n"],
-    &["\n</zyphra_tool_call>"],
-    &[&FUNCTION],
-)
-.between("\n");
+const SEED: Section = tag_lines!(each, "seed:tool_call", &[&UNPADDED]);
+const ZAYA: Section = tag_lines!(each, "zyphra_tool_call", &[&FUNCTION]);
 
 const DIALECTS: &[Dialect] = &[
     Dialect::new("qwen3_coder", QWEN)

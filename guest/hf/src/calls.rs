@@ -61,16 +61,13 @@ impl Body {
     }
 
     pub fn literals(&self) -> String {
-        match self {
-            Self::Named {
-                arguments: Arguments::Tags(tags),
-                ..
-            } => tags.literals(),
-            Self::Named {
-                arguments: Arguments::Json(Syntax::Gemma(quote)),
-                ..
-            } => (*quote).into(),
-            _ => String::new(),
+        let Self::Named { arguments, .. } = self else {
+            return String::new();
+        };
+        match arguments {
+            Arguments::Tags(tags) => tags.literals(),
+            Arguments::Json(Syntax::Gemma(quote)) => (*quote).into(),
+            Arguments::Json(_) => String::new(),
         }
     }
 

@@ -80,13 +80,14 @@ impl Tags {
             let tag = match self.open.read(reader).await {
                 Ok(tag) => tag,
                 Err(failure) => {
-                    reader.tag(&FILLERS).await.map_err(|other| {
+                    let worse = |other| {
                         if failure == Failure::Cut {
                             failure
                         } else {
                             other
                         }
-                    })?;
+                    };
+                    reader.tag(&FILLERS).await.map_err(worse)?;
                     reader.settle();
                     continue;
                 }

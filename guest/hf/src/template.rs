@@ -33,6 +33,20 @@ pub enum Role {
     Calls(Body),
 }
 
+impl Field {
+    /// Where its text goes, unless it holds calls.
+    pub fn channel(&self) -> Option<Channel> {
+        match self.role {
+            Role::Text { channel, .. } => Some(channel),
+            Role::Calls(_) => None,
+        }
+    }
+
+    pub fn holds_calls(&self) -> bool {
+        self.channel().is_none()
+    }
+}
+
 impl Template {
     pub fn from_options(options: &str) -> Result<Self, String> {
         let options: Value = serde_json::from_str(options).unwrap_or_default();

@@ -22,7 +22,7 @@ impl<'a> Turn<'a> {
         let mut fields = template.fields.iter();
         let calls = fields
             .clone()
-            .find(|field| matches!(field.role, Role::Calls(_)) && reader.may_call());
+            .find(|field| field.holds_calls() && reader.may_call());
         let mut turn = Self {
             reader,
             template,
@@ -30,15 +30,7 @@ impl<'a> Turn<'a> {
             open: None,
             broken_quotes: 0,
         };
-        let is_reasoning = |field: &&Field| {
-            matches!(
-                field.role,
-                Role::Text {
-                    channel: Channel::Reasoning,
-                    ..
-                }
-            )
-        };
+        let is_reasoning = |field: &&Field| field.channel() == Some(Channel::Reasoning);
         if template.outside == Channel::Reasoning {
             reader.switch(template.outside);
         }
@@ -107,10 +99,7 @@ impl<'a> Turn<'a> {
         let mut best: Option<(Found, Option<&Field>)> = None;
         for (regex, field) in self.watched() {
             // An empty match must not go back and forth between two states for ever.
-            let may_be_empty = is_start
-                || field.map_or(self.open.is_some(), |field| {
-                    matches!(field.role, Role::Calls(_))
-                });
+            let may_be_empty = is_start || field.map_or(self.open.is_some(), Field::holds_calls);
             if let Ok(found) = regex.peek(reader, &Found::default(), is_start).await
                 && (found.length > 0 || may_be_empty)
                 && best
@@ -122,13 +111,7 @@ impl<'a> Turn<'a> {
         }
         match best {
             None => false,
-            Some((
-                found,
-                Some(Field {
-                    role: Role::Calls(_),
-                    ..
-                }),
-            )) => {
+            Some((found, Some(field))) if field.holds_calls() => {
                 match self.open {
                     None => drop(self.read_calls(found).await),
                     Some(_) => self.read_quoted_run(found).await,

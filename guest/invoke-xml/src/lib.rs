@@ -5,7 +5,7 @@ mod nested;
 use toolsift_sdk::forms::{DEEPSEEK_V4, DSML_INVOKE};
 use toolsift_sdk::grammar::{Elements, JSON_CALL, JSON_LIST, Named, Section};
 use toolsift_sdk::untyped::decode_entities;
-use toolsift_sdk::{Dialect, dsml_invoke, reasoning};
+use toolsift_sdk::{Dialect, dsml_invoke, reasoning, tag_lines};
 
 const INVOKE: Named = Named::new(
     &["<invoke name=\"{name}\">\n", "<invoke name=\"{name}\"/>"],
@@ -53,41 +53,29 @@ const MINICPM5: Named = Named::new(
 const DIALECTS: &[Dialect] = &[
     Dialect::new(
         "minimax_m2",
-        &[&Section::all(
-            &["<minimax:tool_call>\n"],
-            &["\n</minimax:tool_call>"],
-            &[&INVOKE],
-        )],
+        &[&tag_lines!(all, "minimax:tool_call", &[&INVOKE])],
     )
     .aliases(&["minimax-m2", "minimax"])
     .models("MiniMax M2 and its point releases"),
     Dialect::new(
         "ernie55",
-        &[&Section::all(
-            &["<ernie:tool_call>\n"],
-            &["\n</ernie:tool_call>"],
-            &[&INVOKE],
-        )],
+        &[&tag_lines!(all, "ernie:tool_call", &[&INVOKE])],
     )
     .models("ERNIE 5.5")
     .reasoning(&reasoning::ERNIE55),
     Dialect::new(
         "dots",
-        &[&Section::all(
-            &["<dots_function_call>\n"],
-            &["\n</dots_function_call>"],
-            &[&INVOKE, &JSON_CALL, &JSON_LIST],
+        &[&tag_lines!(
+            all,
+            "dots_function_call",
+            &[&INVOKE, &JSON_CALL, &JSON_LIST]
         )],
     )
     .models("dots"),
     Dialect::new(
         "deepseek_v32",
         &[
-            &Section::all(
-                &["<｜DSML｜function_calls>\n"],
-                &["\n</｜DSML｜function_calls>"],
-                &[&DSML_INVOKE],
-            ),
+            &tag_lines!(all, "｜DSML｜function_calls", &[&DSML_INVOKE]),
             &DSML_INVOKE,
         ],
     )
@@ -98,27 +86,13 @@ const DIALECTS: &[Dialect] = &[
         .models("DeepSeek V4"),
     Dialect::new(
         "deepseek_v41",
-        &[
-            &Section::all(
-                &["<｜DSML｜ calls>\n"],
-                &["\n</｜DSML｜ calls>"],
-                &[&DSML_V41],
-            ),
-            &DSML_V41,
-        ],
+        &[&tag_lines!(all, "｜DSML｜ calls", &[&DSML_V41]), &DSML_V41],
     )
     .aliases(&["deepseekv41"])
     .models("DeepSeek V4.1"),
     Dialect::new(
         "gigachat35",
-        &[
-            &Section::all(
-                &["<｜GCML｜tool_calls>\n"],
-                &["\n</｜GCML｜tool_calls>"],
-                &[&GCML],
-            ),
-            &GCML,
-        ],
+        &[&tag_lines!(all, "｜GCML｜tool_calls", &[&GCML]), &GCML],
     )
     .aliases(&["gigachat4"])
     .models("GigaChat 3.5 and 4"),

@@ -2,7 +2,7 @@
 
 use toolsift_sdk::forms::{BARE_JSON, GLM, HERMES, KEY_VALUES, raw_json};
 use toolsift_sdk::grammar::{Elements, JSON_CALL, JsonObject, Named, Place, Section};
-use toolsift_sdk::{Dialect, Grammar, reasoning};
+use toolsift_sdk::{Dialect, Grammar, reasoning, tag_lines};
 
 const KEY_VALUE_LINES: Elements = Elements::new(
     &["<arg_key>{key}</arg_key>\n<arg_value>"],
@@ -21,7 +21,7 @@ const XING_VALUES: Elements = Elements::new(
 );
 
 const fn hunyuan(call: &'static [&'static dyn Grammar]) -> Section {
-    Section::all(&["<tool_calls>\n"], &["\n</tool_calls>"], call).between("\n")
+    tag_lines!(all, "tool_calls", call)
 }
 const HY_V3: Named = Named::new(
     &["<tool_call>{name}<tool_sep>\n", "<tool_call>{name}"],

@@ -1,7 +1,7 @@
 //! Sets of bytes to scan for.
 
 /// A set of bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct ByteSet([u64; 4]);
 
 impl ByteSet {
@@ -29,10 +29,10 @@ impl ByteSet {
     }
 
     /// This set and the first byte of each pattern.
-    pub fn and_starts(self, patterns: &[&str]) -> Self {
+    pub fn and_starts(self, patterns: &[impl AsRef<str>]) -> Self {
         let starts = patterns
             .iter()
-            .filter_map(|pattern| pattern.trim_ascii_start().bytes().next());
+            .filter_map(|pattern| pattern.as_ref().trim_ascii_start().bytes().next());
         starts.fold(self, |set, byte| set.and(&[byte]))
     }
 

@@ -1,6 +1,7 @@
 //! A format, as a row of data.
 
 use crate::reasoning::{self, Reasoning};
+use crate::setters::setters;
 use crate::{Grammar, Interpreter, interpreter, wit};
 
 /// The call ids that a model's chat template accepts back.
@@ -68,68 +69,27 @@ impl Dialect {
         }
     }
 
-    /// Sets its other names.
-    pub const fn aliases(self, aliases: &'static [&'static str]) -> Self {
-        Self { aliases, ..self }
-    }
-
-    /// Names the models that write it.
-    pub const fn models(self, models: &'static str) -> Self {
-        Self { models, ..self }
-    }
-
-    /// Sets its reasoning style.
-    pub const fn reasoning(self, reasoning: &'static Reasoning) -> Self {
-        Self { reasoning, ..self }
-    }
-
-    /// Has `interpreter` read its turns, in place of its forms and its reasoning style.
-    pub const fn interpreter(self, interpreter: &'static dyn Interpreter) -> Self {
-        Self {
-            interpreter,
-            ..self
-        }
-    }
-
-    /// Sets the call ids that its chat template accepts back.
-    pub const fn call_ids(self, call_ids: CallIds) -> Self {
-        Self { call_ids, ..self }
-    }
-
-    /// Has detection pick it only if no other dialect fits.
-    pub const fn fallback(self) -> Self {
-        Self {
-            fallback: true,
-            ..self
-        }
-    }
-
-    /// Makes a call to a tool that was not offered content by default.
-    pub const fn unknown_tools_as_text(self) -> Self {
-        Self {
-            unknown_is_text: true,
-            ..self
-        }
-    }
-
-    /// Makes calls inside a reasoning block count.
-    pub const fn calls_in_reasoning(self) -> Self {
-        Self {
-            calls_in_reasoning: true,
-            ..self
-        }
-    }
-
-    /// Reads a backslash and `n` between tags as whitespace.
-    pub const fn escaped_newlines(mut self) -> Self {
-        self.quirks.escaped_newlines = true;
-        self
-    }
-
-    /// Allows a suffix in any tag, as in `<tool_call:1a2b>`.
-    pub const fn tag_suffixes(mut self) -> Self {
-        self.quirks.tag_suffixes = true;
-        self
+    setters! {
+        /// Sets its other names.
+        aliases(aliases: &'static [&'static str]) => aliases = aliases;
+        /// Names the models that write it.
+        models(models: &'static str) => models = models;
+        /// Sets its reasoning style.
+        reasoning(reasoning: &'static Reasoning) => reasoning = reasoning;
+        /// Has `interpreter` read its turns, in place of its forms and its reasoning style.
+        interpreter(interpreter: &'static dyn Interpreter) => interpreter = interpreter;
+        /// Sets the call ids that its chat template accepts back.
+        call_ids(call_ids: CallIds) => call_ids = call_ids;
+        /// Has detection pick it only if no other dialect fits.
+        fallback() => fallback = true;
+        /// Makes a call to a tool that was not offered content by default.
+        unknown_tools_as_text() => unknown_is_text = true;
+        /// Makes calls inside a reasoning block count.
+        calls_in_reasoning() => calls_in_reasoning = true;
+        /// Reads a backslash and `n` between tags as whitespace.
+        escaped_newlines() => quirks.escaped_newlines = true;
+        /// Allows a suffix in any tag, as in `<tool_call:1a2b>`.
+        tag_suffixes() => quirks.tag_suffixes = true;
     }
 
     pub(crate) fn describe(&self) -> wit::Dialect {

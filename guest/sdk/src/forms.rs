@@ -10,9 +10,22 @@ use crate::pattern::Patterns;
 /// One JSON call or an array of them, for use inside a wrapper.
 pub const JSON_BODIES: &[&dyn Grammar] = &[&JSON_CALL, &JSON_LIST];
 
-/// `<tool_call>` tags on lines of their own around each call.
+/// A [`Section`] of `each` call or of `all`, between `<$tag>` and `</$tag>` on lines of their own.
+#[macro_export]
+macro_rules! tag_lines {
+    ($kind:ident, $tag:literal, $bodies:expr) => {
+        $crate::grammar::Section::$kind(
+            &[concat!("<", $tag, ">\n")],
+            &[concat!("\n</", $tag, ">")],
+            $bodies,
+        )
+        .between("\n")
+    };
+}
+
+/// `<tool_call>` tags around each call.
 pub const fn tool_call_tags(bodies: &'static [&'static dyn Grammar]) -> Section {
-    Section::each(&["<tool_call>\n"], &["\n</tool_call>"], bodies).between("\n")
+    tag_lines!(each, "tool_call", bodies)
 }
 
 /// A JSON call in `<tool_call>` tags.

@@ -31,6 +31,7 @@ mod machine;
 pub mod pattern;
 mod reader;
 pub mod reasoning;
+mod setters;
 mod stream;
 mod tools;
 pub mod untyped;

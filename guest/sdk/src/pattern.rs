@@ -19,6 +19,11 @@ use crate::reader::Input;
 /// Spellings of one marker. The first is the usual one, and the first that matches wins.
 pub type Patterns = &'static [&'static str];
 
+/// The usual spelling of a marker.
+pub(crate) fn usual(patterns: Patterns) -> &'static str {
+    patterns.first().copied().unwrap_or_default()
+}
+
 /// The most input one pattern matches. A pattern is tried again whenever more input arrives, so
 /// this bounds the work for each chunk.
 pub const MAX_TAG_BYTES: usize = 1024;

@@ -1,6 +1,7 @@
 //! Reasoning styles: how a model sets its thinking apart from its answer.
 
-use crate::pattern::Patterns;
+use crate::pattern::{Patterns, usual};
+use crate::setters::setters;
 use crate::wit::{ReasoningMarkers, ReasoningStyle};
 
 /// The markers of one kind of reasoning block.
@@ -21,12 +22,9 @@ impl Block {
         }
     }
 
-    /// Says that no prompt opens this block.
-    pub const fn never_prompted(self) -> Self {
-        Self {
-            may_be_prompted: false,
-            ..self
-        }
+    setters! {
+        /// Says that no prompt opens this block.
+        never_prompted() => may_be_prompted = false;
     }
 }
 
@@ -52,30 +50,15 @@ impl Reasoning {
         }
     }
 
-    /// Sets pairs of tags that may enclose the content. Inside running text they are text.
-    pub const fn wrappers(self, wrappers: &'static [(&'static str, &'static str)]) -> Self {
-        Self { wrappers, ..self }
-    }
-
-    /// Sets markers that are dropped wherever they stand.
-    pub const fn markup(self, markup: Patterns) -> Self {
-        Self { markup, ..self }
-    }
-
-    /// Lets a block open after content has begun.
-    pub const fn reopens(self) -> Self {
-        Self {
-            reopens: true,
-            ..self
-        }
-    }
-
-    /// Says that the output always starts inside a block.
-    pub const fn starts_open(self) -> Self {
-        Self {
-            starts_open: true,
-            ..self
-        }
+    setters! {
+        /// Sets pairs of tags that may enclose the content. Inside running text they are text.
+        wrappers(wrappers: &'static [(&'static str, &'static str)]) => wrappers = wrappers;
+        /// Sets markers that are dropped wherever they stand.
+        markup(markup: Patterns) => markup = markup;
+        /// Lets a block open after content has begun.
+        reopens() => reopens = true;
+        /// Says that the output always starts inside a block.
+        starts_open() => starts_open = true;
     }
 
     pub(crate) fn prompted_closers(&self) -> Vec<&'static str> {
@@ -87,28 +70,22 @@ impl Reasoning {
             .collect()
     }
 
+    pub(crate) fn block_markers(&self) -> impl Iterator<Item = &'static str> {
+        let markers = |block: &Block| block.open.iter().chain(block.close);
+        self.blocks.iter().flat_map(markers).copied()
+    }
+
     pub(crate) fn patterns(&self) -> Vec<&'static str> {
-        let blocks = self
-            .blocks
-            .iter()
-            .flat_map(|block| [block.open, block.close])
-            .flatten()
-            .copied();
-        let wrappers = self
-            .wrappers
-            .iter()
-            .flat_map(|&(open, close)| [open, close]);
-        blocks
-            .chain(wrappers)
-            .chain(self.markup.iter().copied())
-            .collect()
+        let mut patterns: Vec<&str> = self.block_markers().collect();
+        patterns.extend(self.wrappers.iter().flat_map(|tags| [tags.0, tags.1]));
+        patterns.extend(self.markup);
+        patterns
     }
 
     pub(crate) fn describe(&self) -> Vec<ReasoningMarkers> {
-        let usual = |patterns: Patterns| patterns.first().copied().unwrap_or_default().to_owned();
         let markers = |block: &Block| ReasoningMarkers {
-            open: usual(block.open),
-            close: usual(block.close),
+            open: usual(block.open).into(),
+            close: usual(block.close).into(),
         };
         self.blocks.iter().map(markers).collect()
     }

@@ -5,7 +5,7 @@ use toolsift_sdk::grammar::{
     JSON_CALL, JSON_LIST, JsonCall, JsonObject, Named, Place, Scoped, Section,
 };
 use toolsift_sdk::pattern::Patterns;
-use toolsift_sdk::{Dialect, Grammar, reasoning};
+use toolsift_sdk::{Dialect, Grammar, reasoning, tag_lines};
 
 /// The tags were left out. In the middle of a line, such JSON is more likely quoted than meant.
 const UNTAGGED: Scoped = raw_json(Place::LineStart, &BARE_JSON);
@@ -58,12 +58,7 @@ const DIALECTS: &[Dialect] = &[
     .reasoning(&reasoning::GRANITE),
     Dialect::new(
         "longcat",
-        &[&Section::each(
-            &["<longcat_tool_call>\n"],
-            &["\n</longcat_tool_call>"],
-            JSON_BODIES,
-        )
-        .between("\n")],
+        &[&tag_lines!(each, "longcat_tool_call", JSON_BODIES)],
     )
     .models("LongCat-Flash"),
     Dialect::new(
@@ -89,11 +84,7 @@ const DIALECTS: &[Dialect] = &[
     )
     .models("Hunyuan-A13B")
     .reasoning(&reasoning::HUNYUAN),
-    Dialect::new(
-        "minimax_m1",
-        &[&Section::all(&["<tool_calls>\n"], &["\n</tool_calls>"], JSON_BODIES).between("\n")],
-    )
-    .models("MiniMax M1"),
+    Dialect::new("minimax_m1", &[&tag_lines!(all, "tool_calls", JSON_BODIES)]).models("MiniMax M1"),
     Dialect::new(
         "nemotron_deci",
         &[&array(&["<TOOLCALL>"], &["</TOOLCALL>"])],

@@ -159,7 +159,11 @@ fn trapped(error: &wasmtime::Error, state: &State) -> Fault {
     let mut cause = match error.downcast_ref() {
         Some(Trap::UnreachableCodeReached) => "it panicked or aborted".into(),
         // The type of this error is private to wasmtime.
-        _ if error.root_cause().to_string().contains("fuel allocated for hostcalls") => {
+        _ if error
+            .root_cause()
+            .to_string()
+            .contains("fuel allocated for hostcalls") =>
+        {
             "it exceeded the output limit of a call".into()
         }
         _ => format!("{error:#}"),

@@ -34,3 +34,7 @@ pub use config::{Config, Limits};
 pub use listing::{ListedParser, Listing, PluginError};
 pub use parsers::{LoadError, Parsers};
 pub use toolsift_stream::*;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/library.md")]
+struct Manual;

@@ -24,26 +24,43 @@ fn resident_kb() -> usize {
 fn ten_thousand_streams_are_small_and_one_more_is_refused() {
     const STREAMS: usize = 10_000;
     let _turn = TURN.lock();
-    let limits = Limits { streams: STREAMS, ..Limits::default() };
-    let parser = Parsers::load(Config { limits, ..config() }).unwrap().find("auto").unwrap();
+    let limits = Limits {
+        streams: STREAMS,
+        ..Limits::default()
+    };
+    let parser = Parsers::load(Config { limits, ..config() })
+        .unwrap()
+        .find("auto")
+        .unwrap();
     parser.parse("", &Options::default()).unwrap();
 
     let before = resident_kb();
     let open = |number| {
         let mut stream = parser.open(&Options::default()).unwrap();
-        let message = push(&mut stream, &format!(r#"<think>Hm.</think><tool_call>{{"name": "f", "arguments": {{"n": "{number}"#));
+        let message = push(
+            &mut stream,
+            &format!(
+                r#"<think>Hm.</think><tool_call>{{"name": "f", "arguments": {{"n": "{number}"#
+            ),
+        );
         (stream, message)
     };
     let streams: Vec<_> = (0..STREAMS).map(open).collect();
     let each = (resident_kb() - before) / STREAMS;
     println!("{each} KB resident for each of {STREAMS} streams");
     assert!(each < 256);
-    assert!(matches!(parser.open(&Options::default()), Err(Error::Busy { limit: STREAMS })));
+    assert!(matches!(
+        parser.open(&Options::default()),
+        Err(Error::Busy { limit: STREAMS })
+    ));
 
     for (number, (mut stream, mut message)) in streams.into_iter().enumerate() {
         message.extend(stream.push_text("\"}}</tool_call>").unwrap());
         message.extend(stream.finish(FinishReason::Stop).unwrap());
-        assert_eq!(message.tool_calls[0].arguments, format!(r#"{{"n": "{number}"}}"#));
+        assert_eq!(
+            message.tool_calls[0].arguments,
+            format!(r#"{{"n": "{number}"}}"#)
+        );
     }
     assert!(parser.open(&Options::default()).is_ok());
 }
@@ -51,7 +68,13 @@ fn ten_thousand_streams_are_small_and_one_more_is_refused() {
 /// Runs streams, sixteen at a time, and checks that each answers with the version it began with.
 fn keep_busy(parsers: &Parsers, stop: &AtomicBool) {
     while !stop.load(Ordering::Relaxed) {
-        let open = |_| parsers.find("rogue").unwrap().open(&Options::default()).unwrap();
+        let open = |_| {
+            parsers
+                .find("rogue")
+                .unwrap()
+                .open(&Options::default())
+                .unwrap()
+        };
         let mut streams: Vec<_> = (0..16).map(open).collect();
         for _ in 0..50 {
             for stream in &mut streams {

@@ -32,28 +32,29 @@ impl Regex {
         is_start: bool,
     ) -> Result<Found, Failure> {
         loop {
-            let (text, found) = (reader.rest(), earlier.clone());
-            let mut search = Search {
-                reader,
-                text: &text,
-                found,
-                is_start,
-                work: 0,
-                ran_out: false,
+            match self.search(reader, earlier.clone(), is_start) {
+                (_, true) if !reader.has_ended() => reader.more().await,
+                (found, true) => return found.ok_or(Failure::Cut),
+                (found, false) => return found.ok_or(Failure::Mismatch),
             };
-            match (search.run(&self.program, 0), search.ran_out) {
-                (_, true) if !reader.has_ended() => drop(text),
-                (Some(length), _) => {
-                    return Ok(Found {
-                        length,
-                        ..search.found
-                    });
-                }
-                (None, true) => return Err(Failure::Cut),
-                (None, false) => return Err(Failure::Mismatch),
-            }
-            reader.more().await;
         }
+    }
+
+    /// The match in what has arrived, and whether more input could change it.
+    fn search(&self, reader: &Reader, found: Found, is_start: bool) -> (Option<Found>, bool) {
+        let mut search = Search {
+            reader,
+            text: &reader.rest(),
+            found,
+            is_start,
+            work: 0,
+            ran_out: false,
+        };
+        let (length, groups) = (search.run(&self.program, 0), search.found.groups);
+        (
+            length.map(|length| Found { length, groups }),
+            search.ran_out,
+        )
     }
 
     /// Moves past a match at the position.

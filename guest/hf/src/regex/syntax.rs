@@ -5,6 +5,7 @@ use super::{Class, Program, Step};
 const MAX_STEPS: usize = 4096;
 const MAX_GROUPS: usize = 64;
 
+#[derive(Default)]
 pub struct Compiler<'a> {
     rest: &'a str,
     /// The name of each group, which may be empty.
@@ -19,8 +20,7 @@ impl<'a> Compiler<'a> {
         let rest = pattern.strip_prefix("(?s)").unwrap_or(pattern);
         Self {
             rest,
-            groups: Vec::new(),
-            depth: 0,
+            ..Self::default()
         }
     }
 
@@ -78,22 +78,15 @@ impl<'a> Compiler<'a> {
         let Some((least, most)) = self.bounds() else {
             return Ok(atom);
         };
-        if most
-            .unwrap_or(least)
-            .max(least)
-            .saturating_mul(atom.len() + 1)
-            > MAX_STEPS
-        {
+        let copies = most.unwrap_or(least).max(least);
+        if copies.saturating_mul(atom.len() + 1) > MAX_STEPS {
             return Err("too many parts");
         }
         let is_lazy = self.eat("?");
         self.eat("+");
-        let fork = |skip| {
-            if is_lazy {
-                Step::Fork(skip, 1)
-            } else {
-                Step::Fork(1, skip)
-            }
+        let fork = |skip| match is_lazy {
+            true => Step::Fork(skip, 1),
+            false => Step::Fork(1, skip),
         };
         let length = atom.len() as isize + 1;
         let mut program: Program = (0..least).flat_map(|_| atom.clone()).collect();

@@ -4,6 +4,7 @@ use super::arguments::frame;
 use super::{Arguments, Markers, Reading, usual};
 use crate::json::Members;
 use crate::pattern::{Patterns, head};
+use crate::setters::setters;
 use crate::untyped::{ENTITIES, Surroundings, decode_entities};
 use crate::wit::{ArgumentStyle, MemberStyle};
 use crate::{Failure, Reader, Step, Types};
@@ -35,28 +36,13 @@ impl Elements {
         }
     }
 
-    /// Reads `None` as null even where the schema also allows a string.
-    pub const fn python_null(self) -> Self {
-        Self {
-            python_null: true,
-            ..self
-        }
-    }
-
-    /// Also ends a value at a line that opens a declared argument not yet given.
-    pub const fn ending_at_next_key(self) -> Self {
-        Self {
-            ends_at_next_key: true,
-            ..self
-        }
-    }
-
-    /// Decodes XML entities in keys.
-    pub const fn escaped_keys(self) -> Self {
-        Self {
-            escaped_keys: true,
-            ..self
-        }
+    setters! {
+        /// Reads `None` as null even where the schema also allows a string.
+        python_null() => python_null = true;
+        /// Also ends a value at a line that opens a declared argument not yet given.
+        ending_at_next_key() => ends_at_next_key = true;
+        /// Decodes XML entities in keys.
+        escaped_keys() => escaped_keys = true;
     }
 
     /// Decodes XML entities in keys and values, except in a CDATA section, which `cdata_close` ends
@@ -148,20 +134,13 @@ impl Arguments for Elements {
         let (open, close) = (usual(self.open), usual(self.close));
         let with_flag =
             |flag: &str| open.replace("string=\"{type}\"", &format!("string=\"{flag}\""));
-        let (value, raw_string) = (
-            frame(with_flag("false"), close),
-            Some(frame(with_flag("true"), close)),
-        );
-        (
-            "",
-            ArgumentStyle::Members(MemberStyle {
-                value,
-                raw_string,
-                separator: String::new(),
-                nested_json: true,
-            }),
-            "",
-        )
+        let style = MemberStyle {
+            value: frame(with_flag("false"), close),
+            raw_string: Some(frame(with_flag("true"), close)),
+            separator: String::new(),
+            nested_json: true,
+        };
+        ("", ArgumentStyle::Members(style), "")
     }
 
     fn foresee(&self, reader: &Reader) {

@@ -16,7 +16,7 @@ pub use named::Named;
 pub use scope::{Markup, Place, Scope, Scoped};
 pub use section::Section;
 
-use crate::pattern::Patterns;
+use crate::pattern::{Patterns, usual};
 use crate::wit::Framing;
 use crate::{Failure, Reader};
 
@@ -73,9 +73,4 @@ impl Markers {
             .extend(part.openers.into_iter().chain(part.inner));
         self
     }
-}
-
-/// The usual spelling of a marker.
-fn usual(patterns: Patterns) -> &'static str {
-    patterns.first().copied().unwrap_or_default()
 }

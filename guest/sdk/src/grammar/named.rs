@@ -3,6 +3,7 @@
 use super::{Arguments, Grammar, Markers, Reading, usual};
 use crate::pattern::Patterns;
 use crate::reader::Trust;
+use crate::setters::setters;
 use crate::wit::Framing;
 use crate::{Failure, Reader, Tool};
 
@@ -36,30 +37,15 @@ impl Named {
         }
     }
 
-    /// Says that a whole header never occurs in prose, so the call is certain whatever follows.
-    pub const fn distinctive(self) -> Self {
-        Self {
-            is_distinctive: true,
-            ..self
-        }
-    }
-
-    /// Says that the closing tag ends the turn, so a turn that stops after the header has closed it.
-    pub const fn closed_by_stop(self) -> Self {
-        Self {
-            is_closed_by_stop: true,
-            ..self
-        }
-    }
-
-    /// Sets what the model usually writes between two calls.
-    pub const fn between(self, between: &'static str) -> Self {
-        Self { between, ..self }
-    }
-
-    /// Sets how the tool's name is got from the `{name}` slot. `None` means that this is no call.
-    pub const fn rename(self, rename: fn(String) -> Option<String>) -> Self {
-        Self { rename, ..self }
+    setters! {
+        /// Says that a whole header never occurs in prose, so the call is certain whatever follows.
+        distinctive() => is_distinctive = true;
+        /// Says that the closing tag ends the turn, so a turn that stops after the header has closed it.
+        closed_by_stop() => is_closed_by_stop = true;
+        /// Sets what the model usually writes between two calls.
+        between(between: &'static str) => between = between;
+        /// Sets how the tool's name is got from the `{name}` slot. `None` means that this is no call.
+        rename(rename: fn(String) -> Option<String>) => rename = rename;
     }
 
     /// Reads the rest of a call whose header has been read. Unless it `is_certain`, the call

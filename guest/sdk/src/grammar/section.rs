@@ -3,6 +3,7 @@
 use super::{Grammar, Markers, Reading, usual};
 use crate::pattern::Patterns;
 use crate::reader::Trust;
+use crate::setters::setters;
 use crate::wit::Framing;
 use crate::{Failure, Reader};
 
@@ -50,25 +51,13 @@ impl Section {
         }
     }
 
-    /// Sets the marks that may stand between two calls. With a closing marker the default is a comma.
-    pub const fn separators(self, separators: Patterns) -> Self {
-        Self { separators, ..self }
-    }
-
-    /// Sets what the model usually writes between two calls.
-    pub const fn between(self, between: &'static str) -> Self {
-        Self {
-            between: Some(between),
-            ..self
-        }
-    }
-
-    /// Says that the model writes one call a turn.
-    pub const fn single(self) -> Self {
-        Self {
-            parallel: false,
-            ..self
-        }
+    setters! {
+        /// Sets the marks that may stand between two calls. With a closing marker the default is a comma.
+        separators(separators: Patterns) => separators = separators;
+        /// Sets what the model usually writes between two calls.
+        between(between: &'static str) => between = Some(between);
+        /// Says that the model writes one call a turn.
+        single() => parallel = false;
     }
 
     async fn read_calls(&self, reader: &Reader) -> Result<(), Failure> {
@@ -81,7 +70,8 @@ impl Section {
             if is_separated && reader.close(self.close).await {
                 break;
             }
-            if !(is_separated || !self.close.is_empty()) || !self.read_call(reader).await? {
+            let may_go_on = is_separated || !self.close.is_empty();
+            if !may_go_on || !self.read_call(reader).await? {
                 reader.rewind(end);
                 break;
             }

@@ -44,6 +44,7 @@ impl Syntax {
 }
 
 /// An array or object that is being read.
+#[derive(Default)]
 struct Open {
     close: u8,
     members: Members,
@@ -54,8 +55,7 @@ impl Open {
     fn new(close: u8) -> Self {
         Self {
             close,
-            members: Members::default(),
-            has_comma: false,
+            ..Self::default()
         }
     }
 }

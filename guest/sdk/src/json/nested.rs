@@ -4,18 +4,12 @@ use std::pin::{Pin, pin};
 use std::task::{Context, Poll, Waker};
 
 use super::{Syntax, read_members, read_value, scalar, string};
-use crate::dialect::Quirks;
-use crate::reader::Input;
 use crate::wit::{EventKind, FinishReason};
 use crate::{Failure, Reader};
 
-/// A reader of text that is not the stream's input.
-fn inner_reader() -> Reader {
-    Reader::new(Input::new(Vec::new(), Quirks::default()))
-}
-
+/// A reader of all of `text`, which is not the stream's input.
 fn whole_reader(text: &str) -> Reader {
-    let inner = inner_reader();
+    let inner = Reader::default();
     inner.input.borrow_mut().append(text.to_owned());
     inner.input.borrow_mut().end = Some(FinishReason::Stop);
     inner
@@ -59,29 +53,22 @@ pub(super) async fn read_encoded_members(reader: &Reader, syntax: Syntax) -> Res
         .await?
         .ok_or(Failure::Mismatch)?;
     reader.mended("arguments encoded as a string");
-    let inner = inner_reader();
+    let inner = Reader::default();
     let mut members = pin!(read_members(&inner, Syntax::Json));
     let mut is_blank = true;
     loop {
         let mut part = String::new();
         if string::read_part(reader, syntax, quote, &mut part).await? {
-            return if is_blank {
-                Ok(())
-            } else {
-                Err(Failure::Mismatch)
-            };
+            return is_blank.then_some(()).ok_or(Failure::Mismatch);
         }
         is_blank &= part.trim_ascii().is_empty();
         inner.input.borrow_mut().compact();
         inner.input.borrow_mut().append(part);
         let outcome = step(members.as_mut());
         // The input after the object's end, or after its fault, has not been read.
-        let unread = if outcome.is_ready() {
-            inner.rest().len()
-        } else {
-            0
-        };
-        reader.rewind(reader.position().saturating_sub(unread));
+        if outcome.is_ready() {
+            reader.rewind(reader.position().saturating_sub(inner.rest().len()));
+        }
         reader.write(&written(&inner));
         if let Poll::Ready(outcome) = outcome {
             outcome?;

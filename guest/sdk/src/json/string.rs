@@ -57,11 +57,9 @@ pub(super) async fn open(reader: &Reader, syntax: Syntax) -> Result<Option<Quote
     if let Syntax::Gemma(mark) = syntax
         && mark.as_bytes()[0] == first
     {
+        let escapes = false;
         return match reader.tag_here(&[mark]).await {
-            Ok(_) => Ok(Some(Quote {
-                mark,
-                escapes: false,
-            })),
+            Ok(_) => Ok(Some(Quote { mark, escapes })),
             Err(Failure::Mismatch) => Ok(None),
             Err(cut) => Err(cut),
         };
@@ -71,7 +69,7 @@ pub(super) async fn open(reader: &Reader, syntax: Syntax) -> Result<Option<Quote
         reader.advance(1);
         first = reader.peek().await.unwrap_or_default();
     }
-    let (mark, triple) = match first {
+    let (single, triple) = match first {
         b'"' => ("\"", "\"\"\""),
         b'\'' => ("'", "'''"),
         _ => {
@@ -82,17 +80,10 @@ pub(super) async fn open(reader: &Reader, syntax: Syntax) -> Result<Option<Quote
     if first == b'\'' {
         syntax.note_slip(reader, "single quotes");
     }
-    if syntax.is_python() && reader.tag_here(&[triple]).await.is_ok() {
-        return Ok(Some(Quote {
-            mark: triple,
-            escapes: !is_raw,
-        }));
-    }
-    reader.advance(1);
-    Ok(Some(Quote {
-        mark,
-        escapes: !is_raw,
-    }))
+    let is_triple = syntax.is_python() && reader.tag_here(&[triple]).await.is_ok();
+    reader.advance(usize::from(!is_triple));
+    let (mark, escapes) = (if is_triple { triple } else { single }, !is_raw);
+    Ok(Some(Quote { mark, escapes }))
 }
 
 /// Reads a quoted string, after any whitespace, and returns its text. Nothing is settled.
@@ -158,21 +149,12 @@ pub(super) async fn read_part(
 pub(super) async fn stream(reader: &Reader, syntax: Syntax, quote: Quote) -> Result<(), Failure> {
     // With escapes, most of the text is the inside of a JSON string as it stands. Only `\/` differs.
     let (is_json, keeps_slash) = (quote.escapes, syntax == Syntax::Python);
-    let target = if is_json {
-        Target::JsonArgument
-    } else {
-        Target::RawArgument
+    let (target, stops) = match (is_json, quote.first_byte()) {
+        (false, mark) => (Target::RawArgument, ByteSet::of(&[mark])),
+        (true, b'"') => (Target::JsonArgument, ByteSet::NONE),
+        (true, mark) => (Target::JsonArgument, ByteSet::of(&[mark])),
     };
-    let stops = if is_json && quote.first_byte() == b'"' {
-        ByteSet::NONE
-    } else {
-        ByteSet::of(&[quote.first_byte()])
-    };
-    let stops = if is_json && keeps_slash {
-        stops.and(b"/")
-    } else {
-        stops
-    };
+    let stops = stops.and(if is_json && keeps_slash { b"/" } else { b"" });
     reader.write("\"");
     loop {
         let start = reader.position();
@@ -305,14 +287,10 @@ fn decode_escape(
                 .count();
             (u32::from_str_radix(&text[1..=digits], 8).ok()?, 1 + digits)
         }
-        _ => (
-            SHORT_ESCAPES
-                .iter()
-                .find(|(short, _)| *short == letter)?
-                .1
-                .into(),
-            2,
-        ),
+        _ => {
+            let (_, meaning) = SHORT_ESCAPES.iter().find(|(short, _)| *short == letter)?;
+            (u32::from(*meaning), 2)
+        }
     };
     Some((Some(char::from_u32(code)?), length))
 }

@@ -118,16 +118,11 @@ impl Machine {
                 self.read_stop().await;
                 continue;
             }
-            let (stops, doubled) = self
-                .stops
-                .as_ref()
-                .map_or((ByteSet::ALL, &b""[..]), |stops| {
-                    (stops.in_text, stops.doubled)
-                });
-            if !reader
-                .more_text_doubling(stops.and(self.context.stops()), doubled)
-                .await
-            {
+            let (stops, doubled) = match &self.stops {
+                Some(stops) => (stops.in_text.and(self.context.stops()), stops.doubled),
+                None => (ByteSet::ALL, &b""[..]),
+            };
+            if !reader.more_text_doubling(stops, doubled).await {
                 return reader.finish_prose();
             }
         }
@@ -157,13 +152,7 @@ impl Machine {
         if self.reader.channel() == Channel::Reasoning {
             patterns.extend(&self.block_close);
         } else if self.reasoning.reopens {
-            patterns.extend(
-                self.reasoning
-                    .blocks
-                    .iter()
-                    .flat_map(|block| [block.open, block.close])
-                    .flatten(),
-            );
+            patterns.extend(self.reasoning.block_markers());
         }
         // A spelt opener starts like the pattern that it is the start of.
         let is_spelt = |pattern: &str| {

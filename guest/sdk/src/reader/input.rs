@@ -5,6 +5,7 @@ use crate::dialect::Quirks;
 use crate::wit::{FinishReason, Passed};
 
 /// The stream's marker tokens.
+#[derive(Default)]
 pub(crate) struct Tokens {
     texts: Vec<String>,
     /// How patterns spell each of them.
@@ -15,14 +16,11 @@ pub(crate) struct Tokens {
 impl Tokens {
     pub(crate) fn new(texts: Vec<String>, quirks: Quirks) -> Self {
         let spellings: Vec<String> = texts.iter().map(|text| quirks.spelling(text)).collect();
-        let starts: Vec<u8> = spellings
-            .iter()
-            .filter_map(|spelling| spelling.bytes().next())
-            .collect();
+        let first_bytes = ByteSet::NONE.and_starts(&spellings);
         Self {
             texts,
             spellings,
-            first_bytes: ByteSet::of(&starts),
+            first_bytes,
         }
     }
 
@@ -40,6 +38,7 @@ impl Tokens {
     }
 }
 
+#[derive(Default)]
 pub(crate) struct Input {
     text: String,
     /// The offset of `text`, and the byte before it.
@@ -60,16 +59,10 @@ pub(crate) struct Input {
 impl Input {
     pub(crate) fn new(marker_tokens: Vec<String>, quirks: Quirks) -> Self {
         Self {
-            text: String::new(),
-            base: 0,
             byte_before: b'\n',
-            token_offsets: Vec::new(),
             tokens: Tokens::new(marker_tokens, quirks),
             quirks,
-            position: 0,
-            settled: 0,
-            pinned: None,
-            end: None,
+            ..Self::default()
         }
     }
 

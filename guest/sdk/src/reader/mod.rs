@@ -40,6 +40,7 @@ pub enum Failure {
 /// The reader has a position, which a grammar may move back, and behind it a point up to which the
 /// input is *settled*: emitted, or known to be markup. Starting a call, writing arguments and
 /// [`settle`](Self::settle) move that point up to the position.
+#[derive(Default)]
 pub struct Reader {
     pub(crate) input: RefCell<Input>,
     pub(crate) events: RefCell<Events>,
@@ -63,18 +64,8 @@ impl Reader {
     pub(crate) fn new(input: Input) -> Self {
         Self {
             input: RefCell::new(input),
-            events: RefCell::default(),
-            calls: RefCell::default(),
-            tools: Tools::default(),
-            promise: Cell::new(None),
-            closers: Vec::new(),
-            wrapper_closers: Cell::new(&[]),
-            options: String::new(),
-            furthest: Cell::new(0),
-            channel: Cell::new(Channel::Content),
-            prose: RefCell::new([Prose::new(Channel::Reasoning), Prose::new(Channel::Content)]),
-            forecast: RefCell::default(),
-            next_call: None,
+            prose: RefCell::new([Channel::Reasoning, Channel::Content].map(Prose::new)),
+            ..Self::default()
         }
     }
 
@@ -168,10 +159,14 @@ impl Reader {
         false
     }
 
+    /// Moves past all that has arrived.
+    pub fn skip_rest(&self) {
+        self.scan(&ByteSet::NONE);
+    }
+
     /// Takes all that is left as markup: the start of a tag that the end of the input cut off.
     pub fn settle_rest(&self) {
-        let rest = self.rest().len();
-        self.advance(rest);
+        self.skip_rest();
         self.settle();
     }
 }

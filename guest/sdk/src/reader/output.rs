@@ -6,11 +6,12 @@ use std::ops::Range;
 use crate::wit::{Event, EventKind, Span};
 
 /// Where text outside calls goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Channel {
     /// What the model thinks.
     Reasoning,
     /// What the model says.
+    #[default]
     Content,
 }
 
@@ -83,6 +84,7 @@ impl Blank {
 
 /// One channel's text. Whitespace next to markup is dropped at either end of the channel, and kept
 /// where it separates two runs of text.
+#[derive(Default)]
 pub(crate) struct Prose {
     channel: Channel,
     pub(crate) begun: bool,
@@ -94,14 +96,10 @@ pub(crate) struct Prose {
 
 impl Prose {
     pub(crate) fn new(channel: Channel) -> Self {
-        let (before_markup, trailing) = Default::default();
-        let after_markup = channel == Channel::Reasoning;
         Self {
             channel,
-            begun: false,
-            after_markup,
-            before_markup,
-            trailing,
+            after_markup: channel == Channel::Reasoning,
+            ..Self::default()
         }
     }
 

@@ -8,4 +8,3 @@ mod history;
 mod prompts;
 mod support;
 mod turns;
-#[path = "/work/wt/chat/scratch/sim.rs"] mod sim;

@@ -18,9 +18,15 @@ fn template() -> String {
     let opener = |parser: &toolsift::Parser| {
         let dialect = parser.dialect();
         let open = &dialect.reasoning.first()?.open;
-        Some(format!("{{% if opened_for == '{}' %}}{open}{{% endif %}}", dialect.name))
+        Some(format!(
+            "{{% if opened_for == '{}' %}}{open}{{% endif %}}",
+            dialect.name
+        ))
     };
-    let openers: String = catalog.parsers().filter_map(|parser| opener(&parser)).collect();
+    let openers: String = catalog
+        .parsers()
+        .filter_map(|parser| opener(&parser))
+        .collect();
     "{{ tools | tojson }}{{ messages | tojson }}".to_owned() + &openers
 }
 

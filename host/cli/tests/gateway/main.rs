@@ -1,9 +1,9 @@
 //! `toolsift serve` in front of a replay upstream, as its clients and its operator see it.
 
-#[path = "../../../../tests/gateway/support.rs"]
-mod support;
 #[path = "../../../../tests/guests/mod.rs"]
 mod guests;
+#[path = "../../../../tests/gateway/support.rs"]
+mod support;
 
 mod cases;
 mod chat_completions;

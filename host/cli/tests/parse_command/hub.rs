@@ -24,27 +24,45 @@ impl Hub {
         thread::spawn(move || {
             for mut connection in listener.incoming().flatten() {
                 let lines = BufReader::new(&connection).lines().map_while(Result::ok);
-                let head = lines.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join("\n").to_lowercase();
+                let head = lines
+                    .take_while(|line| !line.is_empty())
+                    .collect::<Vec<_>>()
+                    .join("\n")
+                    .to_lowercase();
                 let response = respond(&head);
                 sender.send(head).unwrap();
                 connection.write_all(response.as_bytes()).unwrap();
             }
         });
-        Self { endpoint, home: tempfile::tempdir().unwrap(), requests }
+        Self {
+            endpoint,
+            home: tempfile::tempdir().unwrap(),
+            requests,
+        }
     }
 
     fn parse(&self, model: &str, variables: &[(&str, &str)]) -> Ran {
         let mut command = toolsift(&["parse", "--tokenizer", model]);
-        for name in ["HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_TOKEN", "HF_TOKEN_PATH"] {
+        for name in [
+            "HF_HUB_CACHE",
+            "HF_HUB_OFFLINE",
+            "HF_TOKEN",
+            "HF_TOKEN_PATH",
+        ] {
             command.env_remove(name);
         }
-        command.env("HF_ENDPOINT", &self.endpoint).env("HF_HOME", self.home.path()).env("NO_PROXY", "127.0.0.1");
+        command
+            .env("HF_ENDPOINT", &self.endpoint)
+            .env("HF_HOME", self.home.path())
+            .env("NO_PROXY", "127.0.0.1");
         run(command.envs(variables.iter().copied()), "3")
     }
 }
 
 fn respond(head: &str) -> String {
-    let start = head.split_once("range: bytes=").map(|(_, range)| range.split('-').next().unwrap().parse().unwrap());
+    let start = head
+        .split_once("range: bytes=")
+        .map(|(_, range)| range.split('-').next().unwrap().parse().unwrap());
     let status = match start {
         _ if head.contains("/org/gated/") => "401 Unauthorized",
         _ if !head.contains("/org/model/") => "404 Not Found",
@@ -52,20 +70,36 @@ fn respond(head: &str) -> String {
         None => "200 OK",
     };
     let body = &TOKENIZER[start.unwrap_or(0)..];
-    let headers = format!("x-repo-commit: c0ffee\r\netag: \"b10b\"\r\ncontent-length: {}\r\nconnection: close", body.len());
-    format!("HTTP/1.1 {status}\r\n{headers}\r\n\r\n{}", if head.starts_with("get") { body } else { "" })
+    let headers = format!(
+        "x-repo-commit: c0ffee\r\netag: \"b10b\"\r\ncontent-length: {}\r\nconnection: close",
+        body.len()
+    );
+    format!(
+        "HTTP/1.1 {status}\r\n{headers}\r\n\r\n{}",
+        if head.starts_with("get") { body } else { "" }
+    )
 }
 
 #[test]
 fn a_file_is_downloaded_once_into_the_standard_cache_with_the_token() {
     let hub = Hub::start();
-    hub.parse("org/model", &[("HF_HUB_OFFLINE", "1")]).assert_error(&["HF_HUB_OFFLINE"]);
+    hub.parse("org/model", &[("HF_HUB_OFFLINE", "1")])
+        .assert_error(&["HF_HUB_OFFLINE"]);
     for _ in 0..2 {
-        assert_eq!(hub.parse("org/model", &[("HF_TOKEN", "key")]).lines()[0]["content"], "Hm");
+        assert_eq!(
+            hub.parse("org/model", &[("HF_TOKEN", "key")]).lines()[0]["content"],
+            "Hm"
+        );
     }
     let requests: Vec<_> = hub.requests.try_iter().collect();
-    assert!(requests.len() == 2 && requests.iter().all(|head| head.contains("bearer key")), "{requests:?}");
-    let cached = hub.home.path().join("hub/models--org--model/snapshots/c0ffee/tokenizer.json");
+    assert!(
+        requests.len() == 2 && requests.iter().all(|head| head.contains("bearer key")),
+        "{requests:?}"
+    );
+    let cached = hub
+        .home
+        .path()
+        .join("hub/models--org--model/snapshots/c0ffee/tokenizer.json");
     assert_eq!(fs::read_to_string(cached).unwrap(), TOKENIZER);
 }
 
@@ -76,13 +110,22 @@ fn an_interrupted_download_goes_on() {
     fs::create_dir_all(&blobs).unwrap();
     fs::write(blobs.join("b10b.partial"), &TOKENIZER[..21]).unwrap();
     assert_eq!(hub.parse("org/model", &[]).lines()[0]["content"], "Hm");
-    assert!(hub.requests.try_iter().last().unwrap().contains("bytes=20-"));
+    assert!(
+        hub.requests
+            .try_iter()
+            .last()
+            .unwrap()
+            .contains("bytes=20-")
+    );
 }
 
 #[test]
 fn refusals_say_what_to_do() {
     let hub = Hub::start();
-    hub.parse("org/gated", &[]).assert_error(&["org/gated", "HF_TOKEN"]);
-    hub.parse("org/other", &[]).assert_error(&["tokenizer.json was not found in org/other"]);
-    hub.parse("./no/folder", &[]).assert_error(&["neither a folder nor a hub id"]);
+    hub.parse("org/gated", &[])
+        .assert_error(&["org/gated", "HF_TOKEN"]);
+    hub.parse("org/other", &[])
+        .assert_error(&["tokenizer.json was not found in org/other"]);
+    hub.parse("./no/folder", &[])
+        .assert_error(&["neither a folder nor a hub id"]);
 }

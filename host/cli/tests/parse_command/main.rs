@@ -28,12 +28,19 @@ impl Ran {
     #[track_caller]
     fn lines(&self) -> Vec<Value> {
         assert!(self.success, "{}", self.stderr);
-        self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        self.stdout
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     }
 
     #[track_caller]
     fn assert_error(&self, parts: &[&str]) {
-        assert!(!self.success && parts.iter().all(|part| self.stderr.contains(part)), "{}", self.stderr);
+        assert!(
+            !self.success && parts.iter().all(|part| self.stderr.contains(part)),
+            "{}",
+            self.stderr
+        );
     }
 }
 
@@ -48,7 +55,11 @@ fn run(command: &mut Command, stdin: impl AsRef<[u8]>) -> Ran {
     input.rewind().unwrap();
     let output = command.stdin(input).output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    Ran { success: output.status.success(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    Ran {
+        success: output.status.success(),
+        stdout: text(output.stdout),
+        stderr: text(output.stderr),
+    }
 }
 
 fn file(contents: impl AsRef<[u8]>) -> NamedTempFile {
@@ -66,13 +77,22 @@ struct Conversation(Child, BufReader<ChildStdout>);
 
 impl Conversation {
     fn start(arguments: &[&str]) -> Self {
-        let mut child = toolsift(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut child = toolsift(arguments)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
         let answers = BufReader::new(child.stdout.take().unwrap());
         Self(child, answers)
     }
 
     fn ask(&mut self, text: &str) -> Value {
-        self.0.stdin.as_ref().unwrap().write_all(text.as_bytes()).unwrap();
+        self.0
+            .stdin
+            .as_ref()
+            .unwrap()
+            .write_all(text.as_bytes())
+            .unwrap();
         let mut line = String::new();
         self.1.read_line(&mut line).unwrap();
         serde_json::from_str(&line).unwrap()

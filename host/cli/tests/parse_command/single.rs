@@ -10,11 +10,24 @@ use crate::{CALL, Conversation, TOKENIZER, TOOLSIFT, file, guests, path, run, to
 #[test]
 fn the_message_is_printed_however_the_file_was_saved() {
     let text = format!("<think>Hm.</think>{CALL}");
-    let utf16: Vec<u8> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for bytes in [text.clone().into_bytes(), format!("\u{feff}{text}\r\n").into_bytes(), utf16] {
+    let utf16: Vec<u8> = format!("\u{feff}{text}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    for bytes in [
+        text.clone().into_bytes(),
+        format!("\u{feff}{text}\r\n").into_bytes(),
+        utf16,
+    ] {
         let message = &run(&mut toolsift(&["parse", path(&file(bytes))]), "").lines()[0];
-        assert_eq!((&message["reasoning_content"], &message["content"]), (&json!("Hm."), &Value::Null));
-        assert_eq!(message["tool_calls"][0]["function"], json!({"name": "find", "arguments": "{\"q\": \"thé\"}"}));
+        assert_eq!(
+            (&message["reasoning_content"], &message["content"]),
+            (&json!("Hm."), &Value::Null)
+        );
+        assert_eq!(
+            message["tool_calls"][0]["function"],
+            json!({"name": "find", "arguments": "{\"q\": \"thé\"}"})
+        );
     }
 }
 
@@ -27,22 +40,45 @@ fn deltas_are_printed_before_the_input_ends() {
 
 #[test]
 fn tools_come_from_a_whole_request() {
-    let request = file(r#"{"messages": [], "tools": [{"function": {"name": "wait", "parameters": {"properties": {"s": {"type": "string"}}}}}]}"#);
+    let request = file(
+        r#"{"messages": [], "tools": [{"function": {"name": "wait", "parameters": {"properties": {"s": {"type": "string"}}}}}]}"#,
+    );
     let text = "<tool_call>wait<arg_key>s</arg_key><arg_value>2</arg_value></tool_call>";
-    let message = &run(&mut toolsift(&["parse", "--parser", "glm47", "--tools", path(&request)]), text).lines()[0];
-    assert_eq!(message["tool_calls"][0]["function"]["arguments"], r#"{"s": "2"}"#);
+    let message = &run(
+        &mut toolsift(&["parse", "--parser", "glm47", "--tools", path(&request)]),
+        text,
+    )
+    .lines()[0];
+    assert_eq!(
+        message["tool_calls"][0]["function"]["arguments"],
+        r#"{"s": "2"}"#
+    );
 }
 
 #[test]
 fn a_reasoning_style_is_chosen_apart_from_the_format() {
-    let mut command = toolsift(&["parse", "--parser", "hermes", "--reasoning-parser", "mistral"]);
-    assert_eq!(run(&mut command, "[THINK]Hm.[/THINK]Yes").lines()[0]["reasoning_content"], "Hm.");
+    let mut command = toolsift(&[
+        "parse",
+        "--parser",
+        "hermes",
+        "--reasoning-parser",
+        "mistral",
+    ]);
+    assert_eq!(
+        run(&mut command, "[THINK]Hm.[/THINK]Yes").lines()[0]["reasoning_content"],
+        "Hm."
+    );
 }
 
 #[test]
 fn with_a_tokenizer_the_input_is_ids() {
     let tokenizer = file(TOKENIZER);
-    let parse = |ids| run(&mut toolsift(&["parse", "--tokenizer", path(&tokenizer)]), ids);
+    let parse = |ids| {
+        run(
+            &mut toolsift(&["parse", "--tokenizer", path(&tokenizer)]),
+            ids,
+        )
+    };
     assert_eq!(parse("[0, 3]").lines()[0]["reasoning_content"], "Hm");
     assert_eq!(parse("1 2 3").lines()[0]["content"], "<think>Hm");
     parse("0 3 17").assert_error(&["token id 17 at index 2", "vocabulary"]);
@@ -52,12 +88,22 @@ fn with_a_tokenizer_the_input_is_ids() {
 #[test]
 fn errors_name_the_cause_and_the_place() {
     let tools = file("[\n  {\"name\": \"find\",}\n]");
-    run(&mut toolsift(&["parse", "--tools", path(&tools)]), "").assert_error(&[path(&tools), "trailing comma", "line 2"]);
-    run(&mut toolsift(&["parse"]), b"one\ntw\xFF").assert_error(&["stdin", "invalid UTF-8", "line 2", "offset 6"]);
+    run(&mut toolsift(&["parse", "--tools", path(&tools)]), "").assert_error(&[
+        path(&tools),
+        "trailing comma",
+        "line 2",
+    ]);
+    run(&mut toolsift(&["parse"]), b"one\ntw\xFF").assert_error(&[
+        "stdin",
+        "invalid UTF-8",
+        "line 2",
+        "offset 6",
+    ]);
     run(&mut toolsift(&["parse"]), b"cut \xE2\x82").assert_error(&["invalid UTF-8", "offset 4"]);
     run(&mut toolsift(&["parse", "missing.txt"]), "").assert_error(&["missing.txt"]);
     run(&mut toolsift(&["parse", "--parser", "hermez"]), "").assert_error(&["hermez", "`hermes`"]);
-    run(&mut toolsift(&["parse", "--reasoning-parser", "quen3"]), "").assert_error(&["quen3", "`qwen3`"]);
+    run(&mut toolsift(&["parse", "--reasoning-parser", "quen3"]), "")
+        .assert_error(&["quen3", "`qwen3`"]);
     run(&mut toolsift(&["parse", "--options", "[]"]), "").assert_error(&["not a JSON object"]);
 }
 
@@ -66,17 +112,34 @@ fn plugins_are_listed_with_their_errors_and_their_panics_are_logged() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("good.wasm"), guests::rogue("rogue", "1")).unwrap();
     fs::write(folder.path().join("bad.wasm"), "text").unwrap();
-    let with_plugins = |arguments: &[&str], stdin| run(toolsift(arguments).arg("--plugins").arg(folder.path()), stdin);
+    let with_plugins = |arguments: &[&str], stdin| {
+        run(
+            toolsift(arguments).arg("--plugins").arg(folder.path()),
+            stdin,
+        )
+    };
 
     let table = with_plugins(&["parsers"], "").stdout;
-    assert!(["qwen25", "good.wasm", "error: bad.wasm was refused"].iter().all(|part| table.contains(part)), "{table}");
-    let listing: Value = serde_json::from_str(&with_plugins(&["parsers", "--json"], "").stdout).unwrap();
+    assert!(
+        ["qwen25", "good.wasm", "error: bad.wasm was refused"]
+            .iter()
+            .all(|part| table.contains(part)),
+        "{table}"
+    );
+    let listing: Value =
+        serde_json::from_str(&with_plugins(&["parsers", "--json"], "").stdout).unwrap();
     assert_eq!(listing["parsers"][0]["source"], "built-in");
-    assert_eq!(listing["errors"], json!([{"file": "bad.wasm", "error": "it is not a WebAssembly file"}]));
+    assert_eq!(
+        listing["errors"],
+        json!([{"file": "bad.wasm", "error": "it is not a WebAssembly file"}])
+    );
 
     let panicked = with_plugins(&["parse", "--parser", "rogue"], "!panic");
     panicked.assert_error(&["WARN good.wasm trapped", "\\u{1b}[31mboom"]);
-    assert_eq!(serde_json::from_str::<Value>(&panicked.stdout).unwrap()["undelivered"], "!panic");
+    assert_eq!(
+        serde_json::from_str::<Value>(&panicked.stdout).unwrap()["undelivered"],
+        "!panic"
+    );
 }
 
 #[cfg(target_os = "linux")]
@@ -84,5 +147,8 @@ fn plugins_are_listed_with_their_errors_and_their_panics_are_logged() {
 fn it_runs_in_eight_gigabytes_of_address_space() {
     let mut command = Command::new("sh");
     command.args(["-c", "ulimit -v 8000000 && exec \"$0\" parse", TOOLSIFT]);
-    assert_eq!(run(&mut command, CALL).lines()[0]["tool_calls"][0]["function"]["name"], "find");
+    assert_eq!(
+        run(&mut command, CALL).lines()[0]["tool_calls"][0]["function"]["name"],
+        "find"
+    );
 }

@@ -7,14 +7,18 @@ use std::sync::{Arc, LazyLock};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use toolsift::{Deltas, Error, FinishReason, Message, Options, Stream, Tool, UnknownTools, Vocabulary};
+use toolsift::{
+    Deltas, Error, FinishReason, Message, Options, Stream, Tool, UnknownTools, Vocabulary,
+};
 use toolsift_hub::ModelFiles;
 
 use crate::BUILTIN;
 
 static GRANITE: LazyLock<Arc<Vocabulary>> = LazyLock::new(|| {
     let files = ModelFiles::locate("ibm-granite/granite-4.0-350m").unwrap();
-    let path = tokio::runtime::Runtime::new().unwrap().block_on(files.file("tokenizer.json"));
+    let path = tokio::runtime::Runtime::new()
+        .unwrap()
+        .block_on(files.file("tokenizer.json"));
     Arc::new(Vocabulary::from_tokenizer_json(&fs::read(path.unwrap()).unwrap()).unwrap())
 });
 
@@ -45,14 +49,29 @@ struct Expected {
 
 fn cases() -> Vec<Case> {
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/cases");
-    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let files = paths.filter(|path| path.extension().is_some_and(|extension| extension == "jsonl"));
-    let lines: String = files.map(|path| fs::read_to_string(path).unwrap()).collect();
-    lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    let paths = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let files = paths.filter(|path| {
+        path.extension()
+            .is_some_and(|extension| extension == "jsonl")
+    });
+    let lines: String = files
+        .map(|path| fs::read_to_string(path).unwrap())
+        .collect();
+    lines
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
 }
 
 impl Case {
-    fn run<T>(&self, no_lane: bool, pushes: &[T], push: impl for<'a> Fn(&'a mut Stream, &T) -> Result<Deltas<'a>, Error>) -> Message {
+    fn run<T>(
+        &self,
+        no_lane: bool,
+        pushes: &[T],
+        push: impl for<'a> Fn(&'a mut Stream, &T) -> Result<Deltas<'a>, Error>,
+    ) -> Message {
         let options = Options {
             tools: self.tools.clone(),
             unknown_tools: self.unknown_tools,
@@ -75,13 +94,23 @@ impl Case {
     /// The message under each way of cutting the input, the whole first.
     fn messages(&self, no_lane: bool) -> Vec<Message> {
         if let Some(ids) = &self.token_ids {
-            let batched = cuttings(ids).into_iter().map(|cut| self.run(no_lane, &cut, |stream, ids| stream.push_tokens(ids)));
-            return batched.chain([self.run(no_lane, ids, |stream, &id| stream.push_token(id))]).collect();
+            let batched = cuttings(ids)
+                .into_iter()
+                .map(|cut| self.run(no_lane, &cut, |stream, ids| stream.push_tokens(ids)));
+            return batched
+                .chain([self.run(no_lane, ids, |stream, &id| stream.push_token(id))])
+                .collect();
         }
-        let chunks = self.chunks.clone().unwrap_or_else(|| self.text.iter().cloned().collect());
+        let chunks = self
+            .chunks
+            .clone()
+            .unwrap_or_else(|| self.text.iter().cloned().collect());
         let text = chunks.concat();
-        let cut = cuttings(text.as_bytes()).into_iter().map(|cut| self.run(no_lane, &cut, |stream, bytes| stream.push_bytes(bytes)));
-        cut.chain([self.run(no_lane, &chunks, |stream, text| stream.push_text(text))]).collect()
+        let cut = cuttings(text.as_bytes())
+            .into_iter()
+            .map(|cut| self.run(no_lane, &cut, |stream, bytes| stream.push_bytes(bytes)));
+        cut.chain([self.run(no_lane, &chunks, |stream, text| stream.push_text(text))])
+            .collect()
     }
 
     fn check(&self) {
@@ -89,9 +118,19 @@ impl Case {
         let whole = &messages[0];
         assert_eq!(self.comparable(whole), self.expect.tidied(), "{}", self.id);
         let ids: HashSet<_> = whole.tool_calls.iter().map(|call| &call.id).collect();
-        assert_eq!(ids.len(), whole.tool_calls.len(), "{} repeats a call id", self.id);
+        assert_eq!(
+            ids.len(),
+            whole.tool_calls.len(),
+            "{} repeats a call id",
+            self.id
+        );
         for message in &messages {
-            assert_eq!(without_ids(message), without_ids(whole), "{} depends on the chunking or the lane", self.id);
+            assert_eq!(
+                without_ids(message),
+                without_ids(whole),
+                "{} depends on the chunking or the lane",
+                self.id
+            );
         }
     }
 
@@ -105,7 +144,12 @@ impl Case {
             }
         });
         let (reasoning, content) = (message.reasoning.clone(), message.content.clone());
-        Expected { reasoning, content, tool_calls: calls.collect() }.tidied()
+        Expected {
+            reasoning,
+            content,
+            tool_calls: calls.collect(),
+        }
+        .tidied()
     }
 }
 
@@ -117,17 +161,29 @@ impl Expected {
             [] => text.trim().to_owned(),
             _ => text.split_whitespace().collect::<Vec<_>>().join(" "),
         };
-        let tool_calls = self.tool_calls.iter().map(whole_floats_as_integers).collect();
-        Self { reasoning: tidy(&self.reasoning), content: tidy(&self.content), tool_calls }
+        let tool_calls = self
+            .tool_calls
+            .iter()
+            .map(whole_floats_as_integers)
+            .collect();
+        Self {
+            reasoning: tidy(&self.reasoning),
+            content: tidy(&self.content),
+            tool_calls,
+        }
     }
 }
 
 fn whole_floats_as_integers(value: &Value) -> Value {
     match value {
         Value::Array(items) => items.iter().map(whole_floats_as_integers).collect(),
-        Value::Object(members) => (members.iter()).map(|(key, value)| (key.clone(), whole_floats_as_integers(value))).collect(),
+        Value::Object(members) => (members.iter())
+            .map(|(key, value)| (key.clone(), whole_floats_as_integers(value)))
+            .collect(),
         Value::Number(number) if number.is_f64() => {
-            let integer = number.as_f64().filter(|&float| float as i64 as f64 == float);
+            let integer = number
+                .as_f64()
+                .filter(|&float| float as i64 as f64 == float);
             integer.map_or_else(|| value.clone(), |float| json!(float as i64))
         }
         _ => value.clone(),
@@ -136,7 +192,10 @@ fn whole_floats_as_integers(value: &Value) -> Value {
 
 fn without_ids(message: &Message) -> Message {
     let mut message = message.clone();
-    message.tool_calls.iter_mut().for_each(|call| call.id.clear());
+    message
+        .tool_calls
+        .iter_mut()
+        .for_each(|call| call.id.clear());
     message
 }
 
@@ -145,7 +204,10 @@ fn cuttings<T>(input: &[T]) -> Vec<Vec<&[T]>> {
     let mut random = fastrand::Rng::with_seed(input.len() as u64);
     let mut cut = |longest| {
         let mut rest = input;
-        let next = || rest.split_off(..random.usize(1..=longest).min(rest.len())).filter(|piece| !piece.is_empty());
+        let next = || {
+            rest.split_off(..random.usize(1..=longest).min(rest.len()))
+                .filter(|piece| !piece.is_empty())
+        };
         std::iter::from_fn(next).collect()
     };
     vec![vec![input], cut(1), cut(6), cut(40)]

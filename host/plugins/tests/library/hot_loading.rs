@@ -9,7 +9,13 @@ use crate::support::{Watched, config, push, rogue, wait_until};
 impl Watched {
     #[track_caller]
     fn await_error(&self, cause: &str) {
-        wait_until(|| self.parsers.listing().errors.iter().any(|error| error.error.contains(cause)));
+        wait_until(|| {
+            self.parsers
+                .listing()
+                .errors
+                .iter()
+                .any(|error| error.error.contains(cause))
+        });
     }
 
     fn remove(&self, file: &str) {
@@ -17,7 +23,12 @@ impl Watched {
     }
 
     fn answer(&self, name: &str) -> String {
-        self.parsers.find(name).unwrap().parse("hi", &Options::default()).unwrap().content
+        self.parsers
+            .find(name)
+            .unwrap()
+            .parse("hi", &Options::default())
+            .unwrap()
+            .content
     }
 }
 
@@ -26,23 +37,39 @@ fn files_come_and_go_while_open_streams_keep_their_version() {
     let watched = Watched::new(&[], config());
     watched.write("Mine.WASM", &rogue("rogue", "1"));
     watched.await_version("rogue", "1");
-    let mut stream = watched.parsers.find("rogue").unwrap().open(&Options::default()).unwrap();
+    let mut stream = watched
+        .parsers
+        .find("rogue")
+        .unwrap()
+        .open(&Options::default())
+        .unwrap();
 
     watched.write("Mine.WASM", &rogue("rogue", "2"));
     watched.await_version("rogue", "2");
     assert_eq!(watched.answer("rogue"), "2:hi;");
     let listed = watched.parsers.listing().parsers.pop().unwrap();
-    assert_eq!((&*listed.source, &*listed.version, listed.digest.len()), ("Mine.WASM", "2", 71));
+    assert_eq!(
+        (&*listed.source, &*listed.version, listed.digest.len()),
+        ("Mine.WASM", "2", 71)
+    );
 
     watched.remove("Mine.WASM");
-    wait_until(|| matches!(watched.parsers.find("rogue"), Err(Error::UnknownParser { .. })));
+    wait_until(|| {
+        matches!(
+            watched.parsers.find("rogue"),
+            Err(Error::UnknownParser { .. })
+        )
+    });
     assert_eq!(push(&mut stream, "still").content, "1:still;");
 }
 
 #[test]
 fn a_bad_file_is_refused_and_the_last_good_version_serves() {
     let good = rogue("rogue", "1");
-    let limits = Limits { file_bytes: 1 << 20, ..Limits::default() };
+    let limits = Limits {
+        file_bytes: 1 << 20,
+        ..Limits::default()
+    };
     let watched = Watched::new(&[("mine.wasm", &good)], Config { limits, ..config() });
     let wat = |text| wat::parse_str(text).unwrap();
     for (bad, cause) in [
@@ -50,8 +77,14 @@ fn a_bad_file_is_refused_and_the_last_good_version_serves() {
         (b"<html>".to_vec(), "not a WebAssembly file"),
         (vec![0; 2 << 20], "size limit"),
         (wat("(module)"), "not a component"),
-        (wat("(component)"), "does not export the `tool-parser` interface"),
-        (wat(r#"(component (import "launch" (func)))"#), "may import only WASI"),
+        (
+            wat("(component)"),
+            "does not export the `tool-parser` interface",
+        ),
+        (
+            wat(r#"(component (import "launch" (func)))"#),
+            "may import only WASI",
+        ),
     ] {
         watched.write("mine.wasm", &bad);
         watched.await_error(cause);
@@ -69,8 +102,17 @@ fn a_builtin_is_replaced_only_if_allowed() {
     refusing.await_error("`hermes` is a built-in parser's name");
     assert_eq!(refusing.answer("hermes"), "hi");
 
-    let allowing = Watched::new(&files, Config { allow_override: true, ..config() });
-    assert_eq!([allowing.answer("hermes"), allowing.answer("qwen25")], ["1:hi;", "1:hi;"]);
+    let allowing = Watched::new(
+        &files,
+        Config {
+            allow_override: true,
+            ..config()
+        },
+    );
+    assert_eq!(
+        [allowing.answer("hermes"), allowing.answer("qwen25")],
+        ["1:hi;", "1:hi;"]
+    );
     allowing.remove("mine.wasm");
     wait_until(|| allowing.answer("hermes") == "hi");
 }
@@ -87,13 +129,22 @@ fn of_two_plugins_with_one_name_the_serving_one_keeps_it() {
 
 #[test]
 fn of_two_new_plugins_with_one_name_neither_serves() {
-    let watched = Watched::new(&[("a.wasm", &rogue("rogue", "1")), ("b.wasm", &rogue("rogue", "2"))], config());
+    let watched = Watched::new(
+        &[
+            ("a.wasm", &rogue("rogue", "1")),
+            ("b.wasm", &rogue("rogue", "2")),
+        ],
+        config(),
+    );
     watched.await_error("a.wasm and b.wasm both claim");
     assert!(watched.parsers.find("rogue").is_err());
 }
 
 #[test]
 fn a_missing_folder_is_an_error() {
-    let loaded = Parsers::load(Config { plugins: Some("no/such/folder".into()), ..config() });
+    let loaded = Parsers::load(Config {
+        plugins: Some("no/such/folder".into()),
+        ..config()
+    });
     assert!(matches!(loaded, Err(LoadError::Folder { .. })));
 }

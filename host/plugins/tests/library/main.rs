@@ -1,6 +1,8 @@
 //! The library, with real components in wasmtime.
 
 mod cases;
+mod details;
+mod formats;
 mod hot_loading;
 mod sandbox;
 mod streaming;

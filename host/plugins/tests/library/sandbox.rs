@@ -6,18 +6,29 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 use std::{fs, thread};
 
-use toolsift::{Config, Error, Failure, FinishReason, Limits, Message, Options, Parsers, Stream, Token, Vocabulary};
+use toolsift::{
+    Config, Error, Failure, FinishReason, Limits, Message, Options, Parsers, Stream, Token,
+    Vocabulary,
+};
 
 use crate::support::{Watched, config, push, rogue};
 
 static PLUGINS: LazyLock<Parsers> = LazyLock::new(|| {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("rogue.wasm"), rogue("rogue", "1")).unwrap();
-    Parsers::load(Config { plugins: Some(folder.path().into()), ..config() }).unwrap()
+    Parsers::load(Config {
+        plugins: Some(folder.path().into()),
+        ..config()
+    })
+    .unwrap()
 });
 
 fn open(name: &str) -> Stream {
-    PLUGINS.find(name).unwrap().open(&Options::default()).unwrap()
+    PLUGINS
+        .find(name)
+        .unwrap()
+        .open(&Options::default())
+        .unwrap()
 }
 
 #[track_caller]
@@ -32,7 +43,10 @@ fn failure<T>(result: Result<T, Error>) -> Failure {
 #[track_caller]
 fn contained(order: &str) -> String {
     let (mut builtin, mut sibling, mut victim) = (open("hermes"), open("rogue"), open("rogue"));
-    let mut message = push(&mut builtin, r#"<tool_call>{"name": "find", "arguments": {"q": "te"#);
+    let mut message = push(
+        &mut builtin,
+        r#"<tool_call>{"name": "find", "arguments": {"q": "te"#,
+    );
     assert_eq!(push(&mut victim, "?held").content, "");
     let failure = thread::scope(|scope| {
         let failing = scope.spawn(|| failure(victim.push_text(order)));
@@ -43,9 +57,17 @@ fn contained(order: &str) -> String {
     assert_eq!(message.tool_calls[0].arguments, r#"{"q": "tea"}"#);
     assert_eq!(push(&mut sibling, "fine").content, "1:fine;");
 
-    assert!(failure.to_string().starts_with("the parser `rogue` (rogue 1, rogue.wasm) failed"), "{failure}");
+    assert!(
+        failure
+            .to_string()
+            .starts_with("the parser `rogue` (rogue 1, rogue.wasm) failed"),
+        "{failure}"
+    );
     assert_eq!(failure.undelivered, format!("?held{order}"));
-    assert!(matches!(victim.finish(FinishReason::Stop), Err(Error::Finished)));
+    assert!(matches!(
+        victim.finish(FinishReason::Stop),
+        Err(Error::Finished)
+    ));
     failure.cause
 }
 
@@ -78,32 +100,64 @@ fn a_panics_text_is_escaped_and_capped() {
 #[test]
 fn output_is_limited_over_the_whole_stream() {
     let mut stream = open("rogue");
-    let error = (0..5).find_map(|_| stream.push_text("!drip").err()).unwrap();
-    assert!(error.to_string().contains("output limit of a stream"), "{error}");
+    let error = (0..5)
+        .find_map(|_| stream.push_text("!drip").err())
+        .unwrap();
+    assert!(
+        error.to_string().contains("output limit of a stream"),
+        "{error}"
+    );
 }
 
 #[test]
 fn time_is_limited_over_the_whole_stream() {
-    let limits = Limits { stream_time: Duration::from_millis(50), ..Limits::default() };
-    let watched = Watched::new(&[("rogue.wasm", &rogue("rogue", "1"))], Config { limits, ..config() });
-    let mut stream = watched.parsers.find("rogue").unwrap().open(&Options::default()).unwrap();
-    let error = (0..10_000).find_map(|_| stream.push_text("!dawdle").err()).unwrap();
-    assert!(error.to_string().contains("time limit of a stream"), "{error}");
+    let limits = Limits {
+        stream_time: Duration::from_millis(50),
+        ..Limits::default()
+    };
+    let watched = Watched::new(
+        &[("rogue.wasm", &rogue("rogue", "1"))],
+        Config { limits, ..config() },
+    );
+    let mut stream = watched
+        .parsers
+        .find("rogue")
+        .unwrap()
+        .open(&Options::default())
+        .unwrap();
+    let error = (0..10_000)
+        .find_map(|_| stream.push_text("!dawdle").err())
+        .unwrap();
+    assert!(
+        error.to_string().contains("time limit of a stream"),
+        "{error}"
+    );
 }
 
 #[test]
 fn a_false_promise_is_not_honoured() {
     let mut stream = open("rogue");
-    assert_eq!(push(&mut stream, "!false-promise").tool_calls[0].arguments, "{\"a\": ");
+    assert_eq!(
+        push(&mut stream, "!false-promise").tool_calls[0].arguments,
+        "{\"a\": "
+    );
     // Had the host passed this itself, it would have gone into the arguments outside any string.
-    assert!(failure(stream.push_text("text")).cause.contains("out of order"));
+    assert!(
+        failure(stream.push_text("text"))
+            .cause
+            .contains("out of order")
+    );
 }
 
 #[test]
 fn no_call_is_completed_by_a_push_that_fails() {
     let mut stream = open("rogue");
     let message = push(&mut stream, "!unended-call");
-    assert!(failure(stream.push_text("!end-call")).cause.contains("out of order"));
+    assert!(
+        failure(stream.push_text("!end-call"))
+            .cause
+            .contains("out of order")
+    );
     assert!(stream.finish(FinishReason::Stop).is_err());
     assert!(!message.tool_calls[0].complete);
 }
@@ -111,16 +165,38 @@ fn no_call_is_completed_by_a_push_that_fails() {
 #[test]
 fn a_call_must_be_ended_and_allowed() {
     let rogue = PLUGINS.find("rogue").unwrap();
-    assert!(failure(rogue.parse("!unended-call", &Options::default())).cause.contains("without ending"));
-    let no_tools = Options { tools: Some(Arc::new([])), ..Options::default() };
-    assert!(failure(rogue.parse("!whole-call", &no_tools)).cause.contains("list of tools is empty"));
+    assert!(
+        failure(rogue.parse("!unended-call", &Options::default()))
+            .cause
+            .contains("without ending")
+    );
+    let no_tools = Options {
+        tools: Some(Arc::new([])),
+        ..Options::default()
+    };
+    assert!(
+        failure(rogue.parse("!whole-call", &no_tools))
+            .cause
+            .contains("list of tools is empty")
+    );
 }
 
 #[test]
 fn a_marker_index_must_be_in_range() {
-    let vocabulary = Vocabulary::from_tokens([Token { id: 0, bytes: "<a>", added: true }]);
-    let options = Options { vocabulary: Some(Arc::new(vocabulary)), ..Options::default() };
-    assert!(failure(PLUGINS.find("rogue").unwrap().open(&options)).cause.contains("added token 1 of 1"));
+    let vocabulary = Vocabulary::from_tokens([Token {
+        id: 0,
+        bytes: "<a>",
+        added: true,
+    }]);
+    let options = Options {
+        vocabulary: Some(Arc::new(vocabulary)),
+        ..Options::default()
+    };
+    assert!(
+        failure(PLUGINS.find("rogue").unwrap().open(&options))
+            .cause
+            .contains("added token 1 of 1")
+    );
 }
 
 fn ask(order: &str) -> Result<Message, Error> {
@@ -131,7 +207,12 @@ fn ask(order: &str) -> Result<Message, Error> {
 fn a_guest_has_no_files_environment_or_stdin() {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, "secret").unwrap();
-    assert_eq!(ask(&format!("!file {}", file.path().display())).unwrap().content, "None");
+    assert_eq!(
+        ask(&format!("!file {}", file.path().display()))
+            .unwrap()
+            .content,
+        "None"
+    );
     assert_eq!(ask("!environment").unwrap().content, "(0, 0)");
     assert_eq!(ask("!stdin").unwrap().content, "Some(0)");
 }
@@ -156,7 +237,10 @@ fn a_plugin_never_sees_a_second_stream() {
 fn with_module(mut component: Vec<u8>, module: &str) -> Vec<u8> {
     const NESTED_COMPONENT: u8 = 4;
     let inner = format!("(component (core module $m {module}) (core instance (instantiate $m)))");
-    let outer = wat::parse_str(format!("(component (component) {inner} (instance (instantiate 1)))")).unwrap();
+    let outer = wat::parse_str(format!(
+        "(component (component) {inner} (instance (instantiate 1)))"
+    ))
+    .unwrap();
     // wit-component has already defined component 0, so only the sections after ours are added.
     let empty = [NESTED_COMPONENT, 8, 0, b'a', b's', b'm', 0x0d, 0, 1, 0];
     component.extend(outer[8..].strip_prefix(&empty).unwrap());
@@ -166,16 +250,44 @@ fn with_module(mut component: Vec<u8>, module: &str) -> Vec<u8> {
 #[test]
 fn limits_hold_while_a_plugin_loads() {
     let at_start = |body: &str| {
-        with_module(rogue("rogue", "1"), &format!("(table 1 funcref) (func $start (loop $again {body} br $again)) (start $start)"))
+        with_module(
+            rogue("rogue", "1"),
+            &format!(
+                "(table 1 funcref) (func $start (loop $again {body} br $again)) (start $start)"
+            ),
+        )
     };
     let plugins = [
-        ("a.wasm", at_start(""), "at start-up: it exceeded the time limit"),
-        ("b.wasm", at_start("(drop (table.grow (ref.null func) (i32.const 1000)))"), "table limit"),
-        ("c.wasm", with_module(rogue("rogue", "1"), "(memory 60000)"), "memory limit"),
-        ("d.wasm", rogue("rogue", "loops-in-describe"), "in its description: it exceeded the time limit"),
-        ("e.wasm", rogue("\u{1b}[2J", "1"), "its description is invalid"),
+        (
+            "a.wasm",
+            at_start(""),
+            "at start-up: it exceeded the time limit",
+        ),
+        (
+            "b.wasm",
+            at_start("(drop (table.grow (ref.null func) (i32.const 1000)))"),
+            "table limit",
+        ),
+        (
+            "c.wasm",
+            with_module(rogue("rogue", "1"), "(memory 60000)"),
+            "memory limit",
+        ),
+        (
+            "d.wasm",
+            rogue("rogue", "loops-in-describe"),
+            "in its description: it exceeded the time limit",
+        ),
+        (
+            "e.wasm",
+            rogue("\u{1b}[2J", "1"),
+            "its description is invalid",
+        ),
     ];
-    let files: Vec<_> = plugins.iter().map(|(file, wasm, _)| (*file, &wasm[..])).collect();
+    let files: Vec<_> = plugins
+        .iter()
+        .map(|(file, wasm, _)| (*file, &wasm[..]))
+        .collect();
     let errors = Watched::new(&files, config()).parsers.listing().errors;
     assert_eq!(errors.len(), plugins.len());
     for (error, (_, _, cause)) in errors.iter().zip(plugins) {
@@ -185,6 +297,19 @@ fn limits_hold_while_a_plugin_loads() {
 
 #[test]
 fn a_loop_in_open_is_ended() {
-    let watched = Watched::new(&[("rogue.wasm", &rogue("rogue", "loops-in-open"))], config());
-    assert!(failure(watched.parsers.find("rogue").unwrap().open(&Options::default())).cause.contains("time limit"));
+    let watched = Watched::new(
+        &[("rogue.wasm", &rogue("rogue", "loops-in-open"))],
+        config(),
+    );
+    assert!(
+        failure(
+            watched
+                .parsers
+                .find("rogue")
+                .unwrap()
+                .open(&Options::default())
+        )
+        .cause
+        .contains("time limit")
+    );
 }

@@ -17,7 +17,10 @@ const PATIENCE: Duration = Duration::from_secs(120);
 
 /// The defaults, with a cache of the tests' own.
 pub fn config() -> Config {
-    Config { cache: Some(Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache")), ..Config::default() }
+    Config {
+        cache: Some(Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache")),
+        ..Config::default()
+    }
 }
 
 /// A plugins folder that is being watched.
@@ -32,8 +35,15 @@ impl Watched {
         for (file, wasm) in files {
             fs::write(folder.path().join(file), wasm).unwrap();
         }
-        let parsers = Parsers::load(Config { plugins: Some(folder.path().into()), watch: true, ..config });
-        Self { parsers: parsers.unwrap(), folder }
+        let parsers = Parsers::load(Config {
+            plugins: Some(folder.path().into()),
+            watch: true,
+            ..config
+        });
+        Self {
+            parsers: parsers.unwrap(),
+            folder,
+        }
     }
 
     /// Overwrites a file in place, as `cp` does.
@@ -42,7 +52,11 @@ impl Watched {
     }
 
     pub fn await_version(&self, name: &str, version: &str) {
-        wait_until(|| self.parsers.find(name).is_ok_and(|parser| parser.description().version == version));
+        wait_until(|| {
+            self.parsers
+                .find(name)
+                .is_ok_and(|parser| parser.description().version == version)
+        });
     }
 }
 

@@ -9,7 +9,10 @@ use crate::scripted::{Scripted, answer, arguments, push_all, start};
 const COMPLETE: EventKind = EventKind::CallEnd { complete: true };
 
 fn parse(events: impl IntoIterator<Item = EventKind>) -> Result<Message, Error> {
-    Scripted::new([answer(events, None)]).catalog().find("scripted")?.parse("", &Options::default())
+    Scripted::new([answer(events, None)])
+        .catalog()
+        .find("scripted")?
+        .parse("", &Options::default())
 }
 
 #[test]
@@ -29,7 +32,8 @@ fn arguments_are_accepted_exactly_when_serde_json_reads_an_object() {
 
         let ours = parse([start(None), arguments(first), arguments(second), COMPLETE]);
         // Raw values, because a number beyond a float's range is still JSON.
-        let theirs = serde_json::from_str::<&serde_json::value::RawValue>(&text).is_ok_and(|raw| raw.get().starts_with('{'));
+        let theirs = serde_json::from_str::<&serde_json::value::RawValue>(&text)
+            .is_ok_and(|raw| raw.get().starts_with('{'));
         assert_eq!(ours.is_ok(), theirs, "{text}");
         if let Ok(message) = ours {
             assert_eq!(message.tool_calls[0].arguments, text.trim_end());
@@ -45,7 +49,12 @@ fn the_final_brace_waits_for_a_complete_end() {
     let message = push_all(&mut guest.open(&Options::default()), &["^"]);
     assert_eq!(message.tool_calls[0].arguments, "{\"a\": {}");
 
-    let message = parse([start(None), arguments("{}"), EventKind::CallEnd { complete: false }]).unwrap();
+    let message = parse([
+        start(None),
+        arguments("{}"),
+        EventKind::CallEnd { complete: false },
+    ])
+    .unwrap();
     assert!(serde_json::from_str::<Map<String, Value>>(&message.tool_calls[0].arguments).is_err());
 }
 
@@ -55,13 +64,26 @@ fn broken_rules_are_named() {
     for (events, cause) in [
         (vec![COMPLETE], "no call is open"),
         (vec![start(None), start(None)], "has not ended"),
-        (vec![start(None), EventKind::Content("a".into())], "has not ended"),
+        (
+            vec![start(None), EventKind::Content("a".into())],
+            "has not ended",
+        ),
         (vec![start(None), COMPLETE], "not a whole JSON object"),
         (vec![start(None), arguments("[]")], "unexpected \"[]\""),
-        (vec![start(None), arguments("{\"a\":"), arguments(&"[".repeat(2000))], "nest deeper"),
+        (
+            vec![
+                start(None),
+                arguments("{\"a\":"),
+                arguments(&"[".repeat(2000)),
+            ],
+            "nest deeper",
+        ),
         (vec![named(String::new())], "name is not 1 to"),
         (vec![named("a".repeat(2000))], "name is not 1 to"),
-        (vec![EventKind::Content(String::new()); 200_000], "output limit"),
+        (
+            vec![EventKind::Content(String::new()); 200_000],
+            "output limit",
+        ),
     ] {
         let error = parse(events).unwrap_err().to_string();
         assert!(error.contains(cause), "{error}");
@@ -70,37 +92,79 @@ fn broken_rules_are_named() {
 
 #[test]
 fn a_span_must_be_in_the_input() {
-    let event = Event { kind: EventKind::Content("a".into()), span: Some(Span { start: 0, end: 2 }) };
-    let guest = Scripted::new([Output { events: vec![event], promise: None }]);
-    let mut stream = guest.open(&Options { spans: true, ..Options::default() });
-    assert!(stream.push_text("a").unwrap_err().to_string().contains("span 0..2"));
+    let event = Event {
+        kind: EventKind::Content("a".into()),
+        span: Some(Span { start: 0, end: 2 }),
+    };
+    let guest = Scripted::new([Output {
+        events: vec![event],
+        promise: None,
+    }]);
+    let mut stream = guest.open(&Options {
+        spans: true,
+        ..Options::default()
+    });
+    assert!(
+        stream
+            .push_text("a")
+            .unwrap_err()
+            .to_string()
+            .contains("span 0..2")
+    );
 }
 
 fn ids(rule: CallIdRule, written: &[Option<&str>]) -> Vec<String> {
-    let events = written.iter().flat_map(|&id| [start(id), arguments("{}"), COMPLETE]);
+    let events = written
+        .iter()
+        .flat_map(|&id| [start(id), arguments("{}"), COMPLETE]);
     let guest = Scripted::new([answer(events, None)]).with_ids(rule);
-    let message = push_all(&mut guest.open(&Options { earlier_calls: 4, ..Options::default() }), &["^"]);
+    let message = push_all(
+        &mut guest.open(&Options {
+            earlier_calls: 4,
+            ..Options::default()
+        }),
+        &["^"],
+    );
     message.tool_calls.into_iter().map(|call| call.id).collect()
 }
 
 #[test]
 fn a_missing_unfit_or_repeated_id_is_replaced() {
     let any = ids(CallIdRule::Any, &[Some("x"), Some("x"), Some("a\nb"), None]);
-    assert!(any[0] == "x" && any[1..].iter().all(|id| id.starts_with("call_")), "{any:?}");
+    assert!(
+        any[0] == "x" && any[1..].iter().all(|id| id.starts_with("call_")),
+        "{any:?}"
+    );
 
-    let nine = ids(CallIdRule::Alphanumeric(9), &[Some("k3Tz81Qab"), Some("short"), Some("k3Tz81Qa-")]);
+    let nine = ids(
+        CallIdRule::Alphanumeric(9),
+        &[Some("k3Tz81Qab"), Some("short"), Some("k3Tz81Qa-")],
+    );
     assert_eq!(nine[0], "k3Tz81Qab");
-    assert!(nine.iter().all(|id| id.len() == 9 && id.chars().all(char::is_alphanumeric)), "{nine:?}");
+    assert!(
+        nine.iter()
+            .all(|id| id.len() == 9 && id.chars().all(char::is_alphanumeric)),
+        "{nine:?}"
+    );
 
-    let counted = ids(CallIdRule::Pattern("fn.{name}:{index}".into()), &[Some("fn.f:5"), None, Some("7")]);
+    let counted = ids(
+        CallIdRule::Pattern("fn.{name}:{index}".into()),
+        &[Some("fn.f:5"), None, Some("7")],
+    );
     assert_eq!(counted, ["fn.f:5", "fn.f:6", "7"]);
 }
 
 #[test]
 fn a_failure_hands_back_what_no_delta_accounted_for() {
-    let guest = Scripted::new([answer([EventKind::Content("Hello".into())], None), answer([], None), answer([COMPLETE], None)]);
+    let guest = Scripted::new([
+        answer([EventKind::Content("Hello".into())], None),
+        answer([], None),
+        answer([COMPLETE], None),
+    ]);
     let mut stream = guest.open(&Options::default());
     push_all(&mut stream, &["<a>Hello <to", "ol"]);
-    let Err(Error::Failed(failure)) = stream.push_text("_call>") else { panic!("it did not fail") };
+    let Err(Error::Failed(failure)) = stream.push_text("_call>") else {
+        panic!("it did not fail")
+    };
     assert_eq!(failure.undelivered, " <tool_call>");
 }

@@ -6,12 +6,23 @@ use toolsift_stream::{Error, FinishReason, Options, Stream, Token, Vocabulary, r
 
 use crate::scripted::Scripted;
 
-const TOKENS: [(&[u8], bool); 6] =
-    [(b"<m>", true), (b"<other>", true), (b"<", false), (b"m>", false), (b"a\xE2\x82", false), (b"\xAC", false)];
+const TOKENS: [(&[u8], bool); 6] = [
+    (b"<m>", true),
+    (b"<other>", true),
+    (b"<", false),
+    (b"m>", false),
+    (b"a\xE2\x82", false),
+    (b"\xAC", false),
+];
 
 fn open(guest: &Scripted) -> Stream {
-    let tokens = (0..).zip(TOKENS).map(|(id, (bytes, added))| Token { id, bytes, added });
-    guest.open(&Options { vocabulary: Some(Arc::new(Vocabulary::from_tokens(tokens))), ..Options::default() })
+    let tokens = (0..)
+        .zip(TOKENS)
+        .map(|(id, (bytes, added))| Token { id, bytes, added });
+    guest.open(&Options {
+        vocabulary: Some(Arc::new(Vocabulary::from_tokens(tokens))),
+        ..Options::default()
+    })
 }
 
 fn calls_for(ids: &[u32]) -> Vec<String> {
@@ -40,7 +51,14 @@ fn an_unknown_id_is_placed_and_the_stream_goes_on() {
     let guest = Scripted::new([]);
     let mut stream = open(&guest);
     assert!(stream.push_token(2).is_ok());
-    assert!(matches!(stream.push_tokens(&[0, 99]), Err(Error::UnknownToken { id: 99, index: 2, size: 6 })));
+    assert!(matches!(
+        stream.push_tokens(&[0, 99]),
+        Err(Error::UnknownToken {
+            id: 99,
+            index: 2,
+            size: 6
+        })
+    ));
     assert!(stream.push_token(3).is_ok());
     assert_eq!(guest.calls(), ["<", "m>"]);
 }
@@ -56,8 +74,14 @@ fn a_huge_push_is_sliced_between_characters_and_markers() {
 #[test]
 fn a_name_is_found_by_alias_in_any_case_or_the_nearest_is_suggested() {
     let catalog = Scripted::new([]).catalog();
-    assert_eq!(catalog.find("Rehearsed").unwrap().dialect().name, "scripted");
-    assert_eq!(catalog.find("scriptd").unwrap_err().to_string(), "unknown parser \"scriptd\"; the nearest is `scripted`");
+    assert_eq!(
+        catalog.find("Rehearsed").unwrap().dialect().name,
+        "scripted"
+    );
+    assert_eq!(
+        catalog.find("scriptd").unwrap_err().to_string(),
+        "unknown parser \"scriptd\"; the nearest is `scripted`"
+    );
 }
 
 #[test]
@@ -67,10 +91,17 @@ fn tools_are_read_from_a_list_or_a_request_with_their_schemas_unchanged() {
         r#"{"messages": [], "tools": [{"name": "f", "input_schema": {"const": 1.10}}]}"#,
     ] {
         let tools = read_tools(json).unwrap().unwrap();
-        assert_eq!((&*tools[0].name, &*tools[0].parameters), ("f", r#"{"const": 1.10}"#));
+        assert_eq!(
+            (&*tools[0].name, &*tools[0].parameters),
+            ("f", r#"{"const": 1.10}"#)
+        );
     }
     assert_eq!(read_tools(r#"{"messages": []}"#).unwrap(), None);
-    for (json, cause) in [("{}", "neither `tools`"), ("[{}]", "no `name`"), (r#"[{"name": "f", "parameters": 1}]"#, "not a JSON Schema")] {
+    for (json, cause) in [
+        ("{}", "neither `tools`"),
+        ("[{}]", "no `name`"),
+        (r#"[{"name": "f", "parameters": 1}]"#, "not a JSON Schema"),
+    ] {
         let error = read_tools(json).unwrap_err().to_string();
         assert!(error.contains(cause) && error.contains("line 1"), "{error}");
     }
@@ -93,13 +124,32 @@ fn byte_level_and_sentencepiece_tokens_decode_to_their_bytes() {
         {"type": "Strip", "content": " ", "start": 1, "stop": 0},
     ]);
     for vocabulary in [
-        read(json!({"Ġa": 0, "Ń": 1}), json!({"type": "ByteLevel", "trim_offsets": true})),
-        read(json!({"▁a": 0, "<0xAD>": 1}), json!({"type": "Sequence", "decoders": steps})),
-        read(json!([["▁a", 0], ["<0xAD>", -1.5]]), json!({"type": "Sequence", "decoders": steps})),
+        read(
+            json!({"Ġa": 0, "Ń": 1}),
+            json!({"type": "ByteLevel", "trim_offsets": true}),
+        ),
+        read(
+            json!({"▁a": 0, "<0xAD>": 1}),
+            json!({"type": "Sequence", "decoders": steps}),
+        ),
+        read(
+            json!([["▁a", 0], ["<0xAD>", -1.5]]),
+            json!({"type": "Sequence", "decoders": steps}),
+        ),
     ] {
         let vocabulary = vocabulary.unwrap();
-        assert_eq!([vocabulary.bytes(0), vocabulary.bytes(1), vocabulary.bytes(3)], [Some(&b" a"[..]), Some(b"\xAD"), None]);
-        assert_eq!(vocabulary.added_tokens().collect::<Vec<_>>(), [(2, "<a▁b>")]);
+        assert_eq!(
+            [
+                vocabulary.bytes(0),
+                vocabulary.bytes(1),
+                vocabulary.bytes(3)
+            ],
+            [Some(&b" a"[..]), Some(b"\xAD"), None]
+        );
+        assert_eq!(
+            vocabulary.added_tokens().collect::<Vec<_>>(),
+            [(2, "<a▁b>")]
+        );
     }
     assert!(read(json!({"a": 0}), json!({"type": "WordPiece"})).is_err());
 }

@@ -3,8 +3,12 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
-use toolsift_stream::guest::{Component, Event, EventKind, Fault, Input, Instance, Output, Passed, Piece, Promise, Settings};
-use toolsift_stream::{CallIdRule, Catalog, Description, Dialect, FinishReason, Message, Options, Stream};
+use toolsift_stream::guest::{
+    Component, Event, EventKind, Fault, Input, Instance, Output, Passed, Piece, Promise, Settings,
+};
+use toolsift_stream::{
+    CallIdRule, Catalog, Description, Dialect, FinishReason, Message, Options, Stream,
+};
 
 #[derive(Clone)]
 pub struct Scripted {
@@ -25,8 +29,17 @@ impl Scripted {
             reasoning: Vec::new(),
             framing: None,
         };
-        let description = Description { name: "test".into(), version: "1".into(), dialects: vec![dialect], reasoning_styles: Vec::new() };
-        Self { description, answers: Arc::new(Mutex::new(answers.into_iter().collect())), calls: Arc::default() }
+        let description = Description {
+            name: "test".into(),
+            version: "1".into(),
+            dialects: vec![dialect],
+            reasoning_styles: Vec::new(),
+        };
+        Self {
+            description,
+            answers: Arc::new(Mutex::new(answers.into_iter().collect())),
+            calls: Arc::default(),
+        }
     }
 
     pub fn with_ids(mut self, rule: CallIdRule) -> Self {
@@ -39,7 +52,11 @@ impl Scripted {
     }
 
     pub fn open(&self, options: &Options) -> Stream {
-        self.catalog().find("scripted").unwrap().open(options).unwrap()
+        self.catalog()
+            .find("scripted")
+            .unwrap()
+            .open(options)
+            .unwrap()
     }
 
     /// Each call's input: `(3 c)` for three bytes passed, the last being `c`, and `#0` for a marker.
@@ -63,8 +80,16 @@ impl Component for Scripted {
 }
 
 impl Instance for Scripted {
-    fn select_markers(&mut self, _: &Settings<'_>, added_tokens: &[&str]) -> Result<Vec<u32>, Fault> {
-        Ok((0..).zip(added_tokens).filter(|(_, text)| **text == "<m>").map(|(index, _)| index).collect())
+    fn select_markers(
+        &mut self,
+        _: &Settings<'_>,
+        added_tokens: &[&str],
+    ) -> Result<Vec<u32>, Fault> {
+        Ok((0..)
+            .zip(added_tokens)
+            .filter(|(_, text)| **text == "<m>")
+            .map(|(index, _)| index)
+            .collect())
     }
 
     fn open(&mut self, _: &Settings<'_>) -> Result<(), Fault> {
@@ -72,27 +97,46 @@ impl Instance for Scripted {
     }
 
     fn push(&mut self, passed: Option<Passed>, input: Input<'_>) -> Result<Output, Fault> {
-        let passed = passed.map_or_else(String::new, |passed| format!("({} {})", passed.bytes, char::from(passed.last_byte)));
+        let passed = passed.map_or_else(String::new, |passed| {
+            format!("({} {})", passed.bytes, char::from(passed.last_byte))
+        });
         let show = |piece| match piece {
             Piece::Text(text) => text.to_owned(),
             Piece::Marker(index) => format!("#{index}"),
         };
-        let text = input.pieces().map_or_else(|| input.text().to_owned(), |pieces| pieces.map(show).collect());
+        let text = input.pieces().map_or_else(
+            || input.text().to_owned(),
+            |pieces| pieces.map(show).collect(),
+        );
         self.calls.lock().unwrap().push(passed + &text);
         Ok(self.answers.lock().unwrap().pop_front().unwrap_or_default())
     }
 
-    fn finish(&mut self, passed: Option<Passed>, input: Input<'_>, _: FinishReason) -> Result<Vec<Event>, Fault> {
+    fn finish(
+        &mut self,
+        passed: Option<Passed>,
+        input: Input<'_>,
+        _: FinishReason,
+    ) -> Result<Vec<Event>, Fault> {
         Ok(self.push(passed, input)?.events)
     }
 }
 
 pub fn answer(kinds: impl IntoIterator<Item = EventKind>, promise: Option<Promise>) -> Output {
-    Output { events: kinds.into_iter().map(|kind| Event { kind, span: None }).collect(), promise }
+    Output {
+        events: kinds
+            .into_iter()
+            .map(|kind| Event { kind, span: None })
+            .collect(),
+        promise,
+    }
 }
 
 pub fn start(id: Option<&str>) -> EventKind {
-    EventKind::CallStart { name: "f".into(), id: id.map(Into::into) }
+    EventKind::CallStart {
+        name: "f".into(),
+        id: id.map(Into::into),
+    }
 }
 
 pub fn arguments(text: &str) -> EventKind {
