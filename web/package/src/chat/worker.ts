@@ -1,0 +1,135 @@
+/** The thread of one model: downloads, the engine, templates and the built-in parsers. */
+
+import { families } from "../../generated/families-eager.js";
+import initialise, {
+  type Answer,
+  Components,
+  Loading,
+  type Session,
+} from "../../generated/chat.js";
+import { starter } from "../component.js";
+import { compile, mapValues } from "../files.js";
+import { Connection } from "../rpc.js";
+import { type Reply, Runner } from "../runner.js";
+import type { Description } from "../types.js";
+import { Checkpoint, type Source } from "./checkpoint.js";
+import * as host from "./host.js";
+import type { ChatCompletion, Detection, ModelInfo, ModelOptions, Progress } from "./types.js";
+
+/** What the page does for this thread. */
+export interface Page {
+  progress(progress: Progress): void;
+  chunk(answer: number, json: string): void;
+  crash(message: string): void;
+  callPlugin(plugin: number, instance: number, request: string): Promise<Reply>;
+  releasePlugin(instance: number): void;
+}
+
+export type Settings = Source &
+  Pick<ModelOptions, "precision" | "contextLength"> & { name: string };
+
+const PROGRESS_MILLISECONDS = 50;
+
+let session: Session;
+const answers = new Map<number, Answer>();
+
+const service = {
+  async load({ name, precision = "int8", contextLength, ...source }: Settings): Promise<ModelInfo> {
+    const [checkpoint, components] = await Promise.all([
+      Checkpoint.open(source),
+      startModule().then(builtins),
+    ]);
+    try {
+      const files = await checkpoint.texts(Loading.fileNames());
+      const loading = await Loading.start(JSON.stringify(files), precision, contextLength);
+      await checkpoint.weights((bytes) => loading.push(bytes), progressReporter());
+      session = loading.finish(name, components);
+    } catch (error) {
+      await checkpoint.forget();
+      throw error;
+    }
+    return { ...JSON.parse(session.info()), device: await deviceName() };
+  },
+
+  setPlugins(plugins: { id: number; fileName: string; description: Description }[]): void {
+    if (plugins.length > 0 && !host.canSuspend) {
+      throw new Error(
+        "plugins in a chat need WebAssembly's JavaScript Promise Integration, which this browser lacks",
+      );
+    }
+    const components = new Components();
+    for (const { id, fileName, description } of plugins) {
+      components.add(pluginRunner(id), JSON.stringify(description), fileName);
+    }
+    session.setPlugins(components);
+  },
+
+  detect: async (): Promise<Detection> => JSON.parse(await session.detect()),
+
+  async answer(id: number, body: string): Promise<ChatCompletion> {
+    const answer = session.answer(body, { chunk: (json: string) => page.tell("chunk", id, json) });
+    answers.set(id, answer);
+    try {
+      return JSON.parse(await answer.outcome());
+    } catch (failure) {
+      throw typeof failure === "string" ? Object.assign(new Error(), JSON.parse(failure)) : failure;
+    } finally {
+      service.stop(id);
+    }
+  },
+
+  stop(id: number): void {
+    answers.get(id)?.free();
+    answers.delete(id);
+  },
+};
+
+export type Service = typeof service;
+
+const page = new Connection<Page>(self, service);
+
+const crash = (cause: unknown) => page.tell("crash", String(cause));
+self.addEventListener("unhandledrejection", ({ reason }) => crash(reason));
+
+async function startModule(): Promise<void> {
+  const module = await compile(new URL("../../generated/chat_bg.wasm", import.meta.url));
+  host.connect((await initialise({ module_or_path: module })).poll_tasks, crash);
+}
+
+/** Detection tries every parser, so all are loaded. */
+async function builtins(): Promise<Components> {
+  const loaded = families.map(async ({ description, instantiate, modules }) => ({
+    description,
+    start: starter(instantiate, await mapValues(modules, compile)),
+  }));
+  const components = new Components();
+  for (const { description, start } of await Promise.all(loaded)) {
+    components.add(new Runner(start, { reuse: true }), JSON.stringify(description));
+  }
+  return components;
+}
+
+function pluginRunner(id: number): object {
+  return {
+    call(instance: number, request: string): undefined {
+      const reply = page.call("callPlugin", id, instance, request);
+      host.expectReply(reply.catch((error: Error) => ({ tag: "trapped", val: error.message })));
+    },
+    release: (instance: number) => page.tell("releasePlugin", instance),
+  };
+}
+
+function progressReporter(): (progress: Progress) => void {
+  let due = 0;
+  return (progress) => {
+    if (performance.now() < due && progress.loaded !== progress.total) return;
+    due = performance.now() + PROGRESS_MILLISECONDS;
+    page.tell("progress", progress);
+  };
+}
+
+/** wgpu knows only an adapter's description, which browsers leave empty. */
+async function deviceName(): Promise<string> {
+  const adapter = await navigator.gpu.requestAdapter({ powerPreference: "high-performance" });
+  return [adapter?.info.vendor, adapter?.info.architecture].join(" ").trim() || "GPU";
+}

@@ -1,0 +1,118 @@
+/** Asks the model, runs its calls and feeds their results back. */
+
+import type { Message } from "toolsift";
+import type { ChatMessage, ChatRequest, Model } from "toolsift/chat";
+
+import { EMPTY_MESSAGE, withDelta } from "../message.js";
+import { messageOf } from "../errors.js";
+import { type LocalTool, runCall } from "./tools.js";
+
+const MAX_ROUNDS = 5;
+
+export interface Settings {
+  /** Empty for the detected one. */
+  parser: string;
+  tools: readonly LocalTool[];
+  requireCall: boolean;
+  maxTokens: number;
+}
+
+export interface Answer {
+  message: Message;
+  /** What its calls returned. Empty if they were not run. */
+  results: string[];
+  finished: boolean;
+  /** The time includes reading the prompt. */
+  cost?: { tokens: number; seconds: number };
+  /** Why it ended early. */
+  remark?: string;
+  error?: string;
+}
+
+export type Turn = { question: string } | Answer;
+
+function toMessages(turn: Turn): ChatMessage[] {
+  if ("question" in turn) return [{ role: "user", content: turn.question }];
+  const { message, results } = turn;
+  // A call with no result was cut off, and templates expect a result after every call.
+  if (results.length === 0) return [{ role: "assistant", content: message.content ?? "" }];
+  const replies = results.map((content, index): ChatMessage => ({
+    role: "tool",
+    content,
+    tool_call_id: message.tool_calls![index]!.id,
+  }));
+  return [message, ...replies];
+}
+
+function toRequest(
+  turns: Turn[],
+  { parser, tools, requireCall, maxTokens }: Settings,
+): ChatRequest {
+  const request = {
+    messages: turns.flatMap(toMessages),
+    max_tokens: maxTokens,
+    tool_call_parser: parser || undefined,
+  };
+  if (tools.length === 0) return request;
+  return {
+    ...request,
+    tools: tools.map(({ definition }) => ({ type: "function", function: definition })),
+    // After a result, the model must be free to answer.
+    tool_choice: requireCall && "question" in turns.at(-1)! ? "required" : "auto",
+  };
+}
+
+/** Yields the answer each time that it grows. */
+async function* generate(
+  model: Model,
+  request: ChatRequest,
+  signal: AbortSignal,
+): AsyncGenerator<Answer> {
+  let answer: Answer = { message: EMPTY_MESSAGE, results: [], finished: false };
+  yield answer;
+  const began = performance.now();
+  try {
+    const streaming = {
+      ...request,
+      stream: true,
+      stream_options: { include_usage: true },
+    } as const;
+    for await (const { choices, usage } of await model.chat.completions.create(streaming, {
+      signal,
+    })) {
+      answer = { ...answer, message: withDelta(answer.message, choices[0]?.delta) };
+      if (choices[0]?.finish_reason === "length") answer.remark = "Reached the token limit";
+      if (usage)
+        answer.cost = {
+          tokens: usage.completion_tokens,
+          seconds: (performance.now() - began) / 1000,
+        };
+      yield answer;
+    }
+  } catch (error) {
+    answer = signal.aborted
+      ? { ...answer, remark: "Stopped" }
+      : { ...answer, error: messageOf(error) };
+  }
+  yield { ...answer, finished: true };
+}
+
+/** Goes on from `turns` until the model answers without a call, and yields each new state. */
+export async function* converse(
+  model: Model,
+  turns: Turn[],
+  settings: Settings,
+  signal: AbortSignal,
+): AsyncGenerator<Turn[]> {
+  for (let round = 1; round <= MAX_ROUNDS; round++) {
+    let answer!: Answer;
+    for await (answer of generate(model, toRequest(turns, settings), signal))
+      yield [...turns, answer];
+    const calls = answer.message.tool_calls;
+    if (!calls || answer.error || answer.remark) return;
+
+    const results = calls.map((call) => runCall(call, settings.tools));
+    const remark = round === MAX_ROUNDS ? `Stopped after ${MAX_ROUNDS} rounds of calls` : undefined;
+    yield (turns = [...turns, { ...answer, results, remark }]);
+  }
+}

@@ -1,0 +1,78 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { Model } from "toolsift/chat";
+
+import { useFollowEnd } from "../follow-end.js";
+import { converse, type Settings, type Turn } from "./conversation.js";
+import { TurnView } from "./turn.js";
+
+const SUGGESTIONS = ["What is 1234 * 5678?", "What time is it?", "Convert 42 km to miles."];
+
+/** The conversation, and the box to add to it. */
+export function Thread({ model, settings }: { model: Model; settings: Settings }): JSX.Element {
+  const [turns, setTurns] = useState<Turn[]>([]);
+  const [draft, setDraft] = useState("");
+  const [running, setRunning] = useState<AbortController>();
+  const scroller = useFollowEnd<HTMLDivElement>();
+
+  const ask = async (question: string) => {
+    if (running || question === "") return;
+    const stop = new AbortController();
+    setRunning(stop);
+    setDraft("");
+    for await (const next of converse(model, [...turns, { question }], settings, stop.signal))
+      setTurns(next);
+    setRunning(undefined);
+  };
+  const onKeyDown = (event: KeyboardEvent) => {
+    if (event.key === "Escape") running?.abort();
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    void ask(draft.trim());
+  };
+
+  return (
+    <section class="panel thread" aria-label="Conversation">
+      <header>
+        <h2>Conversation</h2>
+        <button
+          class="quiet"
+          disabled={Boolean(running) || turns.length === 0}
+          onClick={() => setTurns([])}
+        >
+          Clear
+        </button>
+      </header>
+      <div class="turns" ref={scroller}>
+        {turns.length === 0 && (
+          <div class="suggestions">
+            <p class="empty">Ask something that needs a tool.</p>
+            {SUGGESTIONS.map((question) => (
+              <button key={question} onClick={() => ask(question)}>
+                {question}
+              </button>
+            ))}
+          </div>
+        )}
+        <ol aria-live="polite">
+          {turns.map((turn, index) => (
+            <TurnView key={index} turn={turn} />
+          ))}
+        </ol>
+      </div>
+      <div class="composer">
+        <textarea
+          rows={2}
+          aria-label="Your message"
+          placeholder="Write a message, and press Enter"
+          value={draft}
+          onInput={(event) => setDraft(event.currentTarget.value)}
+          onKeyDown={onKeyDown}
+        />
+        <button class="primary" onClick={() => (running ? running.abort() : ask(draft.trim()))}>
+          {running ? "Stop" : "Send"}
+        </button>
+      </div>
+    </section>
+  );
+}

@@ -1,0 +1,16 @@
+import type { RefObject } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+
+const SLACK_PIXELS = 48;
+
+/** Keeps a box scrolled to its end as it fills, unless the reader has scrolled away. */
+export function useFollowEnd<Box extends HTMLElement>(): RefObject<Box | null> {
+  const box = useRef<Box>(null);
+  const before = box.current;
+  const atEnd =
+    !before || before.scrollHeight - before.scrollTop - before.clientHeight < SLACK_PIXELS;
+  useLayoutEffect(() => {
+    if (atEnd) box.current?.scrollTo({ top: box.current.scrollHeight });
+  });
+  return box;
+}
