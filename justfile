@@ -47,3 +47,5 @@ dist: build
     tar czf "dist/$name.tar.gz" -C dist "$name"
     rm -r "dist/$name"
     echo "dist/$name.tar.gz"
+
+import 'web/web.just'
