@@ -31,8 +31,10 @@ AS_TRANSFORMERS = {
     ],
     "json-list": [
         "<|muse|>deep\nHm.<|/muse|><|say|>One.<|/say|><|say|>Two.<|/say|><|done|>",
-        '<|muse|>Hm.<|/muse|><|act|>[\n {"ref": "a1", "tool": "find", "input": {"q": "tea", "limit": 2}},\n'
-        ' {"input": {}, "ref": "a2", "tool": "wait"}\n]<|/act|>',
+        (
+            '<|muse|>Hm.<|/muse|><|act|>[\n {"ref": "a1", "tool": "find", "input": {"q": "tea", "limit": 2}},\n'
+            ' {"input": {}, "ref": "a2", "tool": "wait"}\n]<|/act|>'
+        ),
         "<|say|>Write <|act|> to act.<|/say|><|muse|>Late.<|/muse|>",
     ],
     "headers": [

@@ -7,7 +7,7 @@ import json
 import sys
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, ClassVar, NoReturn
 
 import jinja2
 import jinja2.ext
@@ -70,7 +70,7 @@ def exchange(content: str | None, arguments: list[Any], **more: Any) -> list[Jso
     """A question, an assistant message with a call for each of `arguments`, and the results."""
     calls = [
         {"id": f"abcdefgh{index}", "type": "function", "function": {"name": tool["function"]["name"], "arguments": own}}
-        for index, (tool, own) in enumerate(zip(TOOLS, arguments))
+        for index, (tool, own) in enumerate(zip(TOOLS, arguments, strict=False))
     ]
     results = [
         message("tool", '{"found": ["Zürich"]}', tool_call_id=call["id"], name=call["function"]["name"])
@@ -105,7 +105,7 @@ def conversations() -> dict[str, Json]:
 class Generation(jinja2.ext.Extension):
     """The tag that marks text for training, and renders as its body."""
 
-    tags = {"generation"}
+    tags: ClassVar[set[str]] = {"generation"}
 
     def parse(self, parser: Parser) -> nodes.Node:
         next(parser.stream)
