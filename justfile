@@ -7,6 +7,7 @@ cache := env("XDG_CACHE_HOME", home_directory() / ".cache") / "toolsift"
 import 'tests/tests.just'
 import 'tests/bench/bench.just'
 import 'tests/llama/llama.just'
+import 'web/web.just'
 
 # List the recipes.
 default:
@@ -25,7 +26,7 @@ demo: build
     printf '%s\n' "What's the weather in Paris?" '{"sky": "light rain", "celsius": 14}' | {{ toolsift }} chat --tools tests/demo/tools.json
 
 # Run every check and test.
-test: test-rust test-guest test-templates test-clients lint
+test: test-rust test-guest test-templates test-clients test-web lint
 
 # Check formatting and lints, with warnings denied.
 lint: setup clients-venv
@@ -47,5 +48,3 @@ dist: build
     tar czf "dist/$name.tar.gz" -C dist "$name"
     rm -r "dist/$name"
     echo "dist/$name.tar.gz"
-
-import 'web/web.just'

@@ -63,11 +63,9 @@ impl Named {
                 arguments.foresee(reader);
             }
         }
-        let wrapper_close = reader
-            .wrapper_closers
-            .get()
-            .iter()
-            .filter(|tag| is_certain && tag.contains('<'));
+        let is_known = is_certain || reader.offered(name).is_some();
+        let wrapper_close = reader.wrapper_closers.get().iter();
+        let wrapper_close = wrapper_close.filter(|tag| is_known && tag.contains('<'));
         let ends: Vec<&'static str> = self.close.iter().chain(wrapper_close).copied().collect();
         let arguments = self.find_arguments(reader, &ends).await;
         let is_spent =

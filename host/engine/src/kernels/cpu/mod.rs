@@ -4,6 +4,8 @@ mod arena;
 mod attention;
 #[cfg(target_arch = "x86_64")]
 mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
 mod matrix;
 mod rowwise;
 mod simd;
@@ -37,7 +39,9 @@ const TASK_VALUES: usize = 4096;
 /// Opens the CPU with the best instruction set that it has.
 pub fn open(options: Options, shape: AttentionShape) -> Result<Box<dyn Kernels>, Error> {
     #[cfg(target_arch = "x86_64")]
-    if let Some(avx2) = avx2::Avx2::detect() {
+    if let Some(avx512) = avx512::Avx512::detect() {
+        return open_with(avx512, options, shape);
+    } else if let Some(avx2) = avx2::Avx2::detect() {
         return open_with(avx2, options, shape);
     }
     open_with(Portable, options, shape)

@@ -1,4 +1,4 @@
-//! The public interface always picks the best instruction set, so the portable one is tested here.
+//! The public interface always picks the best instruction set, so the others are tested here.
 
 use super::*;
 use crate::weights::Format;
@@ -44,23 +44,28 @@ fn attend(mut kernels: Box<dyn Kernels>, rows: usize) -> Vec<f32> {
         .unwrap()
 }
 
-#[test]
-fn the_portable_kernels_agree_with_the_fastest_ones() {
+fn assert_agrees_with_the_fastest(simd: impl Simd) {
     for precision in [Precision::Full, Precision::Int8] {
         let options = Options {
             precision,
             ..Options::default()
         };
         for rows in [1, 2, 7, 11, 40] {
-            let portable = attend(open_with(Portable, options, SHAPE).unwrap(), rows);
+            let slower = attend(open_with(simd, options, SHAPE).unwrap(), rows);
             let fastest = attend(open(options, SHAPE).unwrap(), rows);
             assert!(fastest.iter().any(|value| value.abs() > 0.5));
-            for (portable, fastest) in portable.iter().zip(fastest) {
-                assert!(
-                    (portable - fastest).abs() < 2e-3,
-                    "{precision}, {rows} rows"
-                );
+            for (slower, fastest) in slower.iter().zip(fastest) {
+                assert!((slower - fastest).abs() < 2e-3, "{precision}, {rows} rows");
             }
         }
+    }
+}
+
+#[test]
+fn every_instruction_set_agrees_with_the_fastest() {
+    assert_agrees_with_the_fastest(Portable);
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx2) = avx2::Avx2::detect() {
+        assert_agrees_with_the_fastest(avx2);
     }
 }

@@ -18,7 +18,7 @@ use crate::kernels::quantise::GROUP;
 /// Six rows' sums, one load of weights and two temporaries fill AVX2's sixteen registers.
 const TILE_ROWS: usize = 6;
 
-/// Panels that are multiplied in one call, and side by side if there is a single row.
+/// Panels that are multiplied in one call, and side by side where the registers allow.
 pub const STRIP_PANELS: usize = 4;
 
 /// One group of the int8 weights of sixteen outputs.
@@ -107,29 +107,39 @@ pub fn add_int8_strip<S: Simd>(
         for group in 0..groups {
             let blocks = array::from_fn(|panel| &strip[panel * groups + group]);
             let mut ahead = blocks.map(|block| block.prefetcher(512, 1));
-            int8_tile::<S, STRIP_PANELS, 1>(simd, blocks, &mut ahead, &inputs[group..], totals);
+            int8_tile::<S, STRIP_PANELS, 1>(simd, blocks, &mut ahead, &inputs[group..], totals, 1);
         }
-        return;
-    }
-    for panel in 0..STRIP_PANELS {
-        let totals = &mut totals[panel * rows..];
-        for group in 0..groups {
-            let block = &strip[panel * groups + group];
-            let inputs = &inputs[group * rows..];
-            let mut ahead = [block.prefetcher(2 * size_of::<Block>(), rows.div_ceil(TILE_ROWS))];
-            for_each_tile!(rows, |first, HEIGHT| {
-                int8_tile::<S, 1, HEIGHT>(
-                    simd,
-                    [block],
-                    &mut ahead,
-                    &inputs[first..],
-                    &mut totals[first..],
-                )
-            });
+    } else if S::HOLDS_A_STRIP {
+        add_int8_panels::<S, STRIP_PANELS>(simd, strip, inputs, totals);
+    } else {
+        for (panel, totals) in strip.chunks(groups).zip(totals.chunks_mut(rows)) {
+            add_int8_panels::<S, 1>(simd, panel, inputs, totals);
         }
     }
 }
 
+/// Multiplies `WIDTH` panels side by side.
+#[inline(always)]
+fn add_int8_panels<S: Simd, const WIDTH: usize>(
+    simd: S,
+    panels: &[Block],
+    inputs: &[InputGroup],
+    totals: &mut [[f32; LANES]],
+) {
+    let (groups, rows) = (panels.len() / WIDTH, totals.len() / WIDTH);
+    for group in 0..groups {
+        let blocks: [_; WIDTH] = array::from_fn(|panel| &panels[panel * groups + group]);
+        let inputs = &inputs[group * rows..];
+        let tiles = rows.div_ceil(TILE_ROWS);
+        let mut ahead = blocks.map(|block| block.prefetcher(2 * size_of::<Block>(), tiles));
+        for_each_tile!(rows, |first, HEIGHT| {
+            let (inputs, totals) = (&inputs[first..], &mut totals[first..]);
+            int8_tile::<S, WIDTH, HEIGHT>(simd, blocks, &mut ahead, inputs, totals, rows)
+        });
+    }
+}
+
+/// The totals of neighbouring panels are `stride` apart.
 #[inline(always)]
 fn int8_tile<S: Simd, const WIDTH: usize, const HEIGHT: usize>(
     simd: S,
@@ -137,8 +147,9 @@ fn int8_tile<S: Simd, const WIDTH: usize, const HEIGHT: usize>(
     ahead: &mut [Prefetcher; WIDTH],
     inputs: &[InputGroup],
     totals: &mut [[f32; LANES]],
+    stride: usize,
 ) {
-    let (inputs, totals) = (&inputs[..HEIGHT], &mut totals[..WIDTH * HEIGHT]);
+    let inputs = &inputs[..HEIGHT];
     let mut sums = [[simd.zero_sums(); HEIGHT]; WIDTH];
     for line in 0..BLOCK_LINES {
         for panel in 0..WIDTH {
@@ -156,7 +167,7 @@ fn int8_tile<S: Simd, const WIDTH: usize, const HEIGHT: usize>(
     for panel in 0..WIDTH {
         let weight_scales = simd.load(&blocks[panel].scales);
         for row in 0..HEIGHT {
-            let total = &mut totals[panel * HEIGHT + row];
+            let total = &mut totals[panel * stride + row];
             let scales = simd.multiply(weight_scales, simd.splat(inputs[row].scale));
             let sum = simd.to_floats(sums[panel][row]);
             *total = simd.store(simd.multiply_add(sum, scales, simd.load(total)));
