@@ -166,13 +166,14 @@ impl Tags {
                 (start, has_begun) = (reader.position(), true);
                 reader.advance(stop - start);
             }
-            if !at_stop
-                && if has_begun {
-                    value.more(stops, blank).await
-                } else {
-                    reader.more().await
-                }
-            {
+            let has_more = match (at_stop, has_begun) {
+                (true, _) => false,
+                (false, true) => value.more(stops, blank).await,
+                (false, false) => reader.more().await,
+            };
+            if has_more {
+                // What the host has passed on meanwhile is written too.
+                start += reader.position() - stop;
                 continue;
             }
             if let Ok(close) = self.close.peek(reader, tag, false).await {

@@ -42,9 +42,7 @@ pub(crate) fn load(
         }
         Ok(Arc::new(component))
     };
-    sandbox
-        .compilers
-        .install(|| EMBEDDED.par_iter().map(load_one).collect())
+    sandbox.on_compilers(|| EMBEDDED.par_iter().map(load_one).collect())
 }
 
 /// A file that is half-written does not parse, and so counts as missing.

@@ -26,7 +26,7 @@ pub(crate) struct Sandbox {
     pub engine: Engine,
     pub limits: Limits,
     /// Threads of its own, so that compiling never queues ahead of work in rayon's global pool.
-    pub compilers: ThreadPool,
+    compilers: ThreadPool,
     open_streams: AtomicUsize,
 }
 
@@ -85,12 +85,22 @@ impl Sandbox {
             wasm.starts_with(COMPONENT_HEADER),
             "it is not a component; build it for the target wasm32-wasip2"
         );
-        let component = (self
-            .compilers
-            .install(|| Component::from_binary(&self.engine, wasm)))
-        .context("it cannot be compiled, and may be half-written or corrupt")?;
+        let component = self
+            .on_compilers(|| Component::from_binary(&self.engine, wasm))
+            .context("it cannot be compiled, and may be half-written or corrupt")?;
         let linked = wasi::linker(&component)?.instantiate_pre(&component)?;
         ParserPre::new(linked).context("it does not export the `tool-parser` interface")
+    }
+
+    /// Runs `work` on the compilers' pool, and waits without doing anything else.
+    pub fn on_compilers<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        if self.compilers.current_thread_index().is_some() {
+            return work();
+        }
+        // A caller's rayon thread would take on other jobs in `install`, and one of those may need
+        // the very component that it is compiling.
+        let outcome = thread::scope(|scope| scope.spawn(|| self.compilers.install(work)).join());
+        outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 
     pub fn admit(self: &Arc<Self>) -> Option<Permit> {

@@ -31,7 +31,7 @@ fn template() -> String {
 }
 
 /// The cases, each with only what a request can say, and with both its text and its tokens.
-fn cases(granite: &Granite) -> Vec<Value> {
+fn cases(granite: &Granite, kind: Kind) -> Vec<Value> {
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/cases");
     let mut cases = Vec::new();
     for entry in fs::read_dir(folder).unwrap() {
@@ -50,8 +50,14 @@ fn cases(granite: &Granite) -> Vec<Value> {
             }
             let chunks = Vec::<String>::deserialize(&case["chunks"]).unwrap_or_default();
             let text = case["text"].as_str().map_or(chunks.concat(), str::to_owned);
-            let ids =
+            let mut ids =
                 Vec::deserialize(&case["token_ids"]).unwrap_or_else(|_| granite.encode(&text));
+            // An upstream that sends text never sends the start of a character.
+            while matches!(kind, Kind::LlamaServer | Kind::OpenAi)
+                && granite.decode(&ids).ends_with(char::REPLACEMENT_CHARACTER)
+            {
+                ids.pop();
+            }
             cases.push(json!({
                 "id": case["id"],
                 "parser": case["parser"],
@@ -107,7 +113,7 @@ async fn check(kind: Kind, api: Api) {
     let flags = ["--chat-template", file.path().to_str().unwrap()];
     let (replay, gateway) = process::start(kind, &flags).await;
     let parsers = toolsift::Parsers::builtin().unwrap();
-    let cases = cases(replay.granite());
+    let cases = cases(replay.granite(), kind);
     let parsed = parse(&cases, kind == Kind::OpenAi);
     assert!(cases.len() > 1000 && parsed.len() == cases.len());
 
