@@ -75,7 +75,7 @@ AS_TRANSFORMERS = {
     ],
 }
 # The prompt ends with this.
-PROMPTED = [("json-object", "<think>\n", "Hm.</think>Hello."), ("unclosed", "[HM]", "Hm.[/HM]Hello.")]
+PROMPTED = [("json-object", "<think>\n", "Hm.</think>Hello.")]
 
 FIND_TEA = {"name": "find", "arguments": {"q": "tea"}}
 CUT = {"name": "find", "incomplete": True}
@@ -91,6 +91,8 @@ BY_THE_RULES: list[tuple[str, str, str, Json, Json]] = [
     ("json-object", "They do not at the token limit.", f"<think>Hm. <call>{TEA}</call>", {"finish": "length"}, {"reasoning": f"Hm. <call>{TEA}</call>"}),
     ("json-object", "A reasoning marker after content is text.", "Use <think>x</think>.", {}, {"content": "Use <think>x</think>."}),
     ("json-object", "A repeated opener is markup.", "<think>Hm.</think>Hi.", {"reasoning_open": True}, {"reasoning": "Hm.", "content": "Hi."}),
+    ("unclosed", "The prompt's opener is no part of the reasoning.", "Hm.[/HM]Hello.", {"reasoning_open": True}, {"reasoning": "Hm.", "content": "Hello."}),
+    ("lines", "A line break ends a value, even before a line that is cut short.", "@@find\nq: tea\nlim", {}, {"tool_calls": [CUT]}),
     ("json-list", "Text outside every field is content.", "<|muse|>Hm.<|/muse|>Hello.", {}, {"reasoning": "Hm.", "content": "Hello."}),
     ("xml", "A closing tag inside a value is part of it.", "<calls><use=find><arg=q>a </arg> b</arg></use></calls>", {}, {"tool_calls": [{"name": "find", "arguments": {"q": "a </arg> b"}}]}),
     ("xml", "Only the model's own end of turn completes a call.", "<calls><use=find><arg=q>tea</arg>", {"finish": "length"}, {"tool_calls": [CUT]}),

@@ -42,6 +42,11 @@ impl ByteSet {
         Self([!a, !b, !c, !d])
     }
 
+    /// The bytes that are not in `other`.
+    pub fn without(self, other: Self) -> Self {
+        Self(std::array::from_fn(|word| self.0[word] & !other.0[word]))
+    }
+
     /// Whether `byte` is in the set.
     #[inline]
     pub fn contains(&self, byte: u8) -> bool {

@@ -151,7 +151,13 @@ impl<'a> Generator<'a> {
             if !dialect.framing.as_ref().is_some_and(continues_header) && self.rng.bool() {
                 turn.before = self.words(&[WORDS]);
             }
-            if self.one_in(4) {
+            // With no closing text, only the end of the turn ends the arguments.
+            let is_open_ended = |framing: &Framing| {
+                matches!(framing.arguments, ArgumentStyle::Members(_))
+                    && framing.call_close.is_empty()
+                    && framing.calls_close.is_empty()
+            };
+            if self.one_in(4) && !dialect.framing.as_ref().is_some_and(is_open_ended) {
                 turn.after = self.words(&[WORDS]);
             }
             if turn.is_unambiguous(dialect, &self.subject.markers) {

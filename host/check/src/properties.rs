@@ -108,7 +108,7 @@ pub(crate) fn check_all(mut generator: Generator<'_>, rounds: usize) -> Vec<Find
     let generator = &mut generator;
     let subject = generator.subject;
     let mut findings = vec![check_cases(subject, &mut generator.rng)];
-    findings.push(PLAIN_TEXT.check(generator, rounds, Generator::plain_text));
+    findings.push(check_plain_text(generator, rounds));
     if subject.parser.dialect().framing.is_some() {
         findings.extend(
             [ROUND_TRIP, CUT_OFF, MARKER_TOKENS]
@@ -190,6 +190,19 @@ fn check_samples<'a>(
     let outcome =
         (0..rounds).try_for_each(|_| generator.subject.check_sample(check, generate(generator)));
     conclude(check, outcome, format!("{rounds} inputs"))
+}
+
+fn check_plain_text(generator: &mut Generator<'_>, rounds: usize) -> Finding {
+    let subject = generator.subject;
+    let word = subject.sample("tea".into());
+    // A description tells when a turn starts inside reasoning, but options can say so too.
+    if word.options.dialect_options.is_some()
+        && examine(&subject.parser, &word).is_ok_and(|message| message.reasoning == "tea")
+    {
+        let why = "its options start every turn inside reasoning";
+        return Finding::new(PLAIN_TEXT.name, Verdict::Skipped, why);
+    }
+    PLAIN_TEXT.check(generator, rounds, Generator::plain_text)
 }
 
 fn check_spelt_markers(generator: &mut Generator<'_>, rounds: usize) -> Finding {
