@@ -198,9 +198,12 @@ impl<'a> Value<'a> {
 
     /// Adds the input from `start` to the position.
     pub fn add_since(&mut self, start: usize) {
-        match &mut self.held {
-            Some(held) => held.push_str(&self.reader.since(start)),
-            None => self.reader.write_since(start, true),
+        let Some(held) = &mut self.held else {
+            return self.reader.write_since(start, true);
+        };
+        held.push_str(&self.reader.since(start));
+        if !may_be_literal(held, self.types) {
+            self.start_string();
         }
     }
 
@@ -213,13 +216,6 @@ impl<'a> Value<'a> {
 
     /// Waits for more of it. See [`Reader::more_argument`].
     pub async fn more(&mut self, stops: ByteSet, withheld: ByteSet) -> bool {
-        if self
-            .held
-            .as_ref()
-            .is_some_and(|held| !may_be_literal(held, self.types))
-        {
-            self.start_string();
-        }
         match &self.held {
             None => {
                 self.reader

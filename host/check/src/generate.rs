@@ -119,8 +119,16 @@ impl<'a> Generator<'a> {
 
     /// Text that holds no markup.
     pub fn plain_text(&mut self) -> Turn {
+        let mut before = self.words(&[WORDS, PUNCTUATION, PUNCTUATION]);
+        // Where the prompt opens the call, a tool's name at the very start is markup.
+        if TOOL_NAMES
+            .iter()
+            .any(|name| before.trim_start().starts_with(name))
+        {
+            before.insert_str(0, "To ");
+        }
         Turn {
-            before: self.words(&[WORDS, PUNCTUATION, PUNCTUATION]),
+            before,
             ..Turn::default()
         }
     }

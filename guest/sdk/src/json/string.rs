@@ -168,6 +168,8 @@ pub(super) async fn stream(reader: &Reader, syntax: Syntax, quote: Quote) -> Res
             if !reader.more_argument(target, stops, ByteSet::NONE).await {
                 return Err(Failure::Cut);
             }
+        } else if is_json && &*reader.rest() == "\\" && reader.more().await {
+            // An escape that was cut in two is scanned again, and so keeps its spelling.
         } else if let Some(character) = read_special(reader, syntax, quote).await? {
             reader.write_escaped(character.encode_utf8(&mut [0; 4]));
         } else {

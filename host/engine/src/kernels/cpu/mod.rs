@@ -182,6 +182,10 @@ impl<S: Simd, F: Float> Kernels for Cpu<S, F> {
         tensor(output, width)
     }
 
+    #[expect(
+        clippy::redundant_closure,
+        reason = "only a closure can be marked inline"
+    )]
     fn swiglu(&mut self, gate_and_up: Tensor<2>) -> Tensor<2> {
         let [rows, width] = gate_and_up.dims();
         let mut output = vec![0.0; rows * width / 2];

@@ -3,11 +3,6 @@
 //! Outputs lie across the lanes and inputs are broadcast, so there is no horizontal sum, and each
 //! weight that is loaded serves every row of the tile.
 
-#![expect(
-    clippy::needless_range_loop,
-    reason = "constant ranges unroll, which keeps the sums in registers"
-)]
-
 use std::{array, ptr};
 
 use bytemuck::{Pod, Zeroable};
