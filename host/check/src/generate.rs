@@ -267,7 +267,10 @@ impl<'a> Generator<'a> {
             match self.rng.usize(..5) {
                 0 => text.truncate(start),
                 1 => text.replace_range(start..end, ""),
-                2 => text.insert_str(self.place_in(&text), &text[start..end].to_owned()),
+                2 => {
+                    let copy = text[start..end].to_owned();
+                    text.insert_str(self.place_in(&text), &copy);
+                }
                 3 => text.replace_range(start..end, &self.fragment()),
                 _ => text.insert_str(start, &self.fragment()),
             }

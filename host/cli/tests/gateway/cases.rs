@@ -23,10 +23,7 @@ fn template() -> String {
             dialect.name
         ))
     };
-    let openers: String = catalog
-        .parsers()
-        .filter_map(|parser| opener(&parser))
-        .collect();
+    let openers: String = catalog.parsers().filter_map(opener).collect();
     "{{ tools | tojson }}{{ messages | tojson }}".to_owned() + &openers
 }
 
