@@ -1,7 +1,6 @@
-"""The Vercel AI SDK, which posts to Responses. AI_SDK is the folder in which it is installed."""
+"""The Vercel AI SDK, which posts to Responses."""
 
 import json
-import os
 import subprocess
 from pathlib import Path
 from typing import Any
@@ -10,11 +9,8 @@ from weather import CITY, CUT_OFF_TOKENS, DEGREES, FOLLOW_UP, QUESTION, Server
 
 
 def converse(server: Server, *turns: dict[str, Any]) -> list[dict[str, Any]]:
-    """Runs `ai-sdk.mjs` from stdin, so that its imports are found from the folder it runs in."""
-    script = Path(__file__).with_name("ai-sdk.mjs").read_text()
-    command = ["node", "--input-type=module", "-", server.v1, server.model, json.dumps(turns)]
-    run = subprocess.run(command, input=script, cwd=os.environ["AI_SDK"], stdout=subprocess.PIPE, text=True, check=True)
-    return json.loads(run.stdout)
+    command = ["node", str(Path(__file__).with_name("ai-sdk.mjs")), server.v1, server.model, json.dumps(turns)]
+    return json.loads(subprocess.check_output(command))
 
 
 def test_a_streamed_tool_loop_and_a_turn_after_it(server: Server) -> None:

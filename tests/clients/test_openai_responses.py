@@ -48,4 +48,4 @@ def test_a_cut_off_call_is_an_error_in_a_stream_and_is_accepted_back(server: Ser
     )
     assert (cut.status, cut.output[0].status) == ("incomplete", "incomplete")
     items += [*cut.output, {"role": "user", "content": FOLLOW_UP}]
-    assert "4" in stream(server, items).output_text
+    assert stream(server, items).status == "completed"

@@ -34,7 +34,7 @@ async function assertClockIsCalled(): Promise<void> {
   await page.getByLabel("Require a call first").check();
   await page.getByLabel("Token limit").fill("80");
   await ask(page, "What time is it?");
-  const call = page.locator(".call-card").first();
+  const call = page.locator(".answer .call-card").first();
   assert.equal(await call.locator("strong").textContent(), "get_time");
   assert.match(JSON.parse(await call.locator(".call-result").innerText()).now, /\d+:\d\d:\d\d/);
   assert.ok((await page.locator(".answer").count()) > 1, "the result is fed back");

@@ -173,6 +173,7 @@ impl Chat {
             format: &format,
             tokens: &self.model.control,
             open_reasoning,
+            prompt: &text,
         };
         let constraint = self
             .capabilities

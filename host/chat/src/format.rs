@@ -12,6 +12,8 @@ pub(crate) struct Format {
     pub parser: Parser,
     pub reasoning_style: Option<String>,
     pub reasoning: Vec<ReasoningMarkers>,
+    /// Whether the model is known to reason. Most parsers read reasoning from any model.
+    pub reasons: bool,
     /// Ends where the turn does.
     pub framing: Option<Arc<Framing>>,
     /// What precedes an answer.
@@ -59,7 +61,11 @@ impl Format {
             framing.calls_close = model.control.before_end(&framing.calls_close).into();
             Arc::new(framing)
         });
+        let is_mentioned = |pair: &ReasoningMarkers| model.template.mentions(pair.close.trim());
         Ok(Self {
+            reasons: style.is_some()
+                || samples.have_reasoning()
+                || reasoning.first().is_some_and(is_mentioned),
             reasoning_style: style.map(|style| style.name.clone()),
             answer_opening: samples.answer_opening(&reasoning).into(),
             call_opening: samples.call_opening(&reasoning).map(String::from),

@@ -7,8 +7,6 @@ import { ROOT, scratchFolder } from "./paths.js";
 
 const VOCABULARY_SIZE = 320;
 const ADDED_TOKENS = ["<|end|>", "<tool_call>", "</tool_call>"];
-/** Their ids lie beyond the model's, or its random weights would reason for ever. */
-const REASONING_TOKENS = ["<think>", "</think>"];
 
 /** How a template writes a call, for the built-in parser `hermes` and for the plugin `fresh`. */
 export const CALLS = {
@@ -44,7 +42,7 @@ function tokenizer(): object {
   };
   return {
     version: "1.0",
-    added_tokens: [...ADDED_TOKENS, ...REASONING_TOKENS].map((content, index) => ({
+    added_tokens: ADDED_TOKENS.map((content, index) => ({
       id: ordinary.length + index,
       content,
       ...flags,

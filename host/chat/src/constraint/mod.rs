@@ -42,6 +42,7 @@ pub(crate) struct Demands<'a> {
     pub tokens: &'a ControlTokens,
     /// The block that the prompt ends in.
     pub open_reasoning: Option<&'a ReasoningMarkers>,
+    pub prompt: &'a str,
 }
 
 impl Demands<'_> {
@@ -77,12 +78,12 @@ impl Demands<'_> {
         if let Some(open) = self.open_reasoning {
             return grammar.add(Rule::ProseThrough(open.close.clone()));
         }
-        let Some(usual) = self
-            .format
-            .reasoning
-            .first()
-            .filter(|pair| !pair.open.is_empty())
-        else {
+        // Kept from prose, a model that is not to reason would open a block and never close it.
+        let may_open = |pair: &&ReasoningMarkers| {
+            let is_over = self.prompt.trim_end().ends_with(pair.close.trim());
+            self.format.reasons && !pair.open.is_empty() && !is_over
+        };
+        let Some(usual) = self.format.reasoning.first().filter(may_open) else {
             return grammar.text("");
         };
         let (open, rest) = (

@@ -96,6 +96,11 @@ impl Samples {
             answer,
         }
     }
+
+    pub(crate) fn have_reasoning(&self) -> bool {
+        let mut samples = self.calls.iter().chain(&self.answer);
+        samples.any(|sample| sample.output.contains(REASONING))
+    }
 }
 
 fn tool(name: &str, arguments: &Value) -> Tool {

@@ -31,6 +31,7 @@ pub struct ChatTemplate {
 }
 
 struct Variant {
+    source: String,
     jinja: Jinja,
     habits: Habits,
     /// It predates `tools` and `strftime_now`, and wants both as text in `functions` and `datetime`.
@@ -178,6 +179,10 @@ impl ChatTemplate {
             .is_some_and(|calls| !calls.single)
     }
 
+    pub(crate) fn mentions(&self, text: &str) -> bool {
+        self.default.source.contains(text)
+    }
+
     pub(crate) fn eos_token(&self) -> Option<&str> {
         self.special_tokens.get("eos_token")?.as_str()
     }
@@ -200,6 +205,7 @@ impl Variant {
             Error::Model(format!("the chat template does not compile: {error}"))
         })?;
         let mut variant = Self {
+            source: source.into(),
             reads_functions: jinja.reads("functions"),
             jinja,
             habits: Habits::LENIENT,

@@ -144,6 +144,26 @@ fn bytes(text: &str) -> Vec<u32> {
 }
 
 #[test]
+fn only_a_model_that_is_to_reason_may_open_a_block() {
+    let may_think = |template: &str| {
+        let model = byte_model(template, &MARKERS);
+        let body = json!({"response_format": {"type": "json_object"}});
+        let job = Stage::new(&model, IDS, |_: &Job| vec![end(false)])
+            .play(hermes(body))
+            .job;
+        let compiler = MaskCompiler::new(&model).unwrap();
+        let mut masks = compiler.compile(&job.constraint.unwrap()).unwrap();
+        let think = END + 1;
+        masks.allowed().unwrap()[think as usize / 32] >> (think % 32) & 1 == 1
+    };
+    assert!(may_think(
+        "{{ messages[-1].content.split('</think>')[-1] }}"
+    ));
+    assert!(!may_think("{{ messages[-1].content }}"));
+    assert!(!may_think("{{ messages[-1].content }}<think></think>\n"));
+}
+
+#[test]
 fn a_named_call_comes_once_and_after_the_reasoning() {
     let model = byte_model("{{ messages[-1].content }}<think>", &MARKERS);
     let stage = random_stage(&model, [bytes("Hm, <tool_call>?"), vec![END + 2]].concat());

@@ -36,7 +36,7 @@ impl Loading {
             device: Device::Gpu,
             precision: precision
                 .parse()
-                .map_err(|why| JsError::new(&why.to_string()))?,
+                .map_err(|why: String| JsError::new(&why))?,
             context_length: context_length.and_then(NonZeroUsize::new),
             threads: None,
         };
