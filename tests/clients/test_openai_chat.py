@@ -24,7 +24,7 @@ def ask(server: Server, messages: list[Any], stream: bool, **settings: Any) -> C
 @pytest.mark.parametrize("stream", [False, True])
 def test_a_tool_loop_over_two_questions(server: Server, weather: Weather, stream: bool) -> None:
     messages: list[Any] = []
-    for question in [QUESTION, "What is the weather in 東京?"]:
+    for question in [QUESTION, "What is the weather in Oslo?"]:
         messages.append({"role": "user", "content": question})
         choice = ask(server, messages, stream).choices[0]
         assert choice.finish_reason == "tool_calls"
@@ -36,7 +36,17 @@ def test_a_tool_loop_over_two_questions(server: Server, weather: Weather, stream
         assert choice.finish_reason == "stop"
         assert DEGREES in choice.message.content
         messages.append(choice.message)
-    assert weather.cities == [CITY, "東京"]
+    assert weather.cities == [CITY, "Oslo"]
+
+
+@pytest.mark.parametrize("strict", [False, True])
+@pytest.mark.parametrize("city", ["Málaga", "東京"])
+def test_text_that_is_not_ascii_stays_intact(server: Server, city: str, strict: bool) -> None:
+    """The model writes the first with an escape, and the second with tokens that end inside characters."""
+    tools = [{"type": "function", "function": TOOLS[0]["function"] | {"strict": strict}}]
+    question = {"role": "user", "content": f"What is the weather in {city}?"}
+    [call] = ask(server, [question], stream=True, tools=tools).choices[0].message.tool_calls
+    assert json.loads(call.function.arguments) == {"city": city}
 
 
 def test_a_cut_off_call_is_an_error_in_a_stream_and_is_accepted_back(server: Server) -> None:
@@ -46,7 +56,7 @@ def test_a_cut_off_call_is_an_error_in_a_stream_and_is_accepted_back(server: Ser
 
     choice = ask(server, messages, stream=False, max_tokens=CUT_OFF_TOKENS).choices[0]
     assert choice.finish_reason == "length"
-    assert choice.message.tool_calls[0].function.arguments.startswith('{"city": "M')
+    assert choice.message.tool_calls[0].function.arguments.startswith('{"city": "L')
     messages += [choice.message, {"role": "user", "content": FOLLOW_UP}]
     assert ask(server, messages, stream=True).choices[0].finish_reason in ("stop", "tool_calls")
 

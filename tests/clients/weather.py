@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
-CITY = "Málaga"
+CITY = "Lisbon"
 QUESTION = f"What is the weather in {CITY}?"
 DEGREES = "17"
 FOLLOW_UP = "Never mind. What is 2 + 2?"

@@ -158,6 +158,8 @@ fn json(schema: &Value, document: &Value, layout: JsonLayout, detail: Detail) ->
         // Unbounded whitespace is where a model that is kept from prose runs on for ever.
         JsonLayout::Free => json!({"whitespace_pattern": "[ \\n\\t]{1,20}"}),
     };
+    // Otherwise a model that starts `\u00e9` is steered into a control character.
+    options["json_allow_general_unicode_escapes"] = true.into();
     options["lenient"] = true.into();
     options["coerce_one_of"] = true.into();
     schema["x-guidance"] = options;
