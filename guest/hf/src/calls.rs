@@ -47,7 +47,7 @@ impl Body {
             ("kv-lines", _) => Arguments::Tags(
                 Tags::lines(options, close.map(|close| close.source.as_str()))?.into(),
             ),
-            _ => return Err(format!("calls cannot be read as {kind:?}")),
+            _ => return Err(format!("calls cannot be read as `{kind}`")),
         };
         let name = group(&function["name"]).filter(|_| function["arguments"] == "{content}");
         let name = name.ok_or(

@@ -20,13 +20,8 @@ pub struct Tags {
 
 impl Tags {
     pub fn xml(options: &Spec) -> Result<Self, String> {
-        Self::new(
-            options["tag_pattern"]
-                .as_str()
-                .ok_or("`tag_pattern` is missing")?,
-            options,
-            false,
-        )
+        let pattern = options["tag_pattern"].as_str();
+        Self::new(pattern.ok_or("`tag_pattern` is missing")?, options, false)
     }
 
     pub fn lines(options: &Spec, call_close: Option<&str>) -> Result<Self, String> {
@@ -60,11 +55,8 @@ impl Tags {
 
     /// Reads arguments up to `call_close`, which is left unread.
     pub async fn read(&self, reader: &Reader, call_close: Option<&Regex>) -> Result<(), Failure> {
-        let next = call_close
-            .into_iter()
-            .fold(self.open.and_starts(ByteSet::NONE), |set, close| {
-                close.and_starts(set)
-            });
+        let opens = self.open.and_starts(ByteSet::NONE);
+        let next = call_close.map_or(opens, |close| close.and_starts(opens));
         let mut members = Members::default();
         loop {
             if let Err(cut) = reader.skip_space().await {
@@ -80,12 +72,9 @@ impl Tags {
             let tag = match self.open.read(reader).await {
                 Ok(tag) => tag,
                 Err(failure) => {
-                    let worse = |other| {
-                        if failure == Failure::Cut {
-                            failure
-                        } else {
-                            other
-                        }
+                    let worse = |other| match failure {
+                        Failure::Cut => failure,
+                        Failure::Mismatch => other,
                     };
                     reader.tag(&FILLERS).await.map_err(worse)?;
                     reader.settle();
@@ -168,7 +157,7 @@ impl Tags {
             }
             let has_more = match (at_stop, has_begun) {
                 (true, _) => false,
-                (false, true) => value.more(stops, blank.without(stops)).await,
+                (false, true) => value.more(stops, blank.without(stops), &[]).await,
                 (false, false) => reader.more().await,
             };
             if has_more {

@@ -76,7 +76,7 @@ impl Template {
                 .any(|key| spec["fields"]["content"].get(key).is_some());
             let is_explicit = template
                 .add(name, field, has_channels)
-                .map_err(|problem| format!("field {name:?}: {problem}"))?;
+                .map_err(|problem| format!("field `{name}`: {problem}"))?;
             implicit_fields += usize::from(!is_explicit);
         }
         match implicit_fields {

@@ -151,6 +151,16 @@ pub(crate) fn may_start(text: &[u8], pattern: &str) -> bool {
     true
 }
 
+/// The bytes that follow `<` in those of `patterns` that start with one.
+pub(crate) fn after_bracket(patterns: &[&str]) -> ByteSet {
+    let tags = patterns.iter().map(|tag| tag.trim_ascii().as_bytes());
+    tags.fold(ByteSet::NONE, |set, tag| match *tag {
+        [b'<'] | [b'<', b' ' | b'\n' | b'=' | b'>' | b'{' | b'"', ..] => ByteSet::ALL,
+        [b'<', second, ..] => set.and(&[second]),
+        _ => set,
+    })
+}
+
 /// Compares `pattern` with the input at its position, where the byte `next` is.
 #[inline]
 pub(crate) fn compare(input: &Input, next: u8, pattern: &str) -> Match {

@@ -88,7 +88,7 @@ impl Surroundings<'_> {
             reader.rewind(text_end);
             value.add_since(start);
             if !at_stop {
-                if value.more(stops, withheld).await {
+                if value.more(stops, withheld, &tags).await {
                     continue;
                 }
                 reader.advance(stop - text_end);
@@ -215,17 +215,14 @@ impl<'a> Value<'a> {
     }
 
     /// Waits for more of it. See [`Reader::more_argument`].
-    pub async fn more(&mut self, stops: ByteSet, withheld: ByteSet) -> bool {
+    pub async fn more(&mut self, stops: ByteSet, withheld: ByteSet, tags: &[&str]) -> bool {
+        let (reader, target) = (self.reader, Target::RawArgument);
         match &self.held {
-            None => {
-                self.reader
-                    .more_argument(Target::RawArgument, stops, withheld)
-                    .await
-            }
+            None => reader.more_argument(target, stops, withheld, tags).await,
             Some(held) if self.types.allows(Types::STRING) && held.len() < TELLING_BYTES => {
-                self.reader.more().await
+                reader.more().await
             }
-            Some(_) => self.reader.more_until(stops).await,
+            Some(_) => reader.more_until(stops).await,
         }
     }
 

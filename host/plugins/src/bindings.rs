@@ -126,6 +126,7 @@ impl From<promises::Promise> for guest::Promise {
                 },
                 stop_bytes: set(pass.stop_bytes),
                 withheld_bytes: set(pass.withheld_bytes),
+                second_bytes: set(pass.second_bytes),
             },
             promises::Promise::Hold(hold) => Self::Hold {
                 expected: hold.expected,

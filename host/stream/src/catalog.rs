@@ -189,7 +189,7 @@ impl Parser {
                 markers: (self.marker_tokens(&mut *instance, &settings, vocabulary))
                     .map_err(|fault| self.open_error(fault))?,
                 vocabulary: vocabulary.clone(),
-                count: 0,
+                count: 0.into(),
             }),
             None => None,
         };
@@ -309,17 +309,17 @@ fn select_markers(
     vocabulary: &Vocabulary,
 ) -> Result<MarkerTokens, Fault> {
     let (ids, texts): (Vec<u32>, Vec<&str>) = vocabulary.added_tokens().unzip();
-    let mut chosen = instance.select_markers(settings, &texts)?;
-    chosen.sort_unstable();
-    chosen.dedup();
-    if let Some(index) = chosen.last().filter(|&&index| index as usize >= ids.len()) {
-        let count = ids.len();
-        return Err(Fault::Trapped(format!(
-            "it chose added token {index} of {count} as a marker"
-        )));
+    let count = ids.len();
+    let mut is_chosen = vec![false; count];
+    for index in instance.select_markers(settings, &texts)? {
+        *is_chosen.get_mut(index as usize).ok_or_else(|| {
+            Fault::Trapped(format!(
+                "it chose added token {index} of {count} as a marker"
+            ))
+        })? = true;
     }
-    let chosen = chosen.into_iter().map(|index| index as usize);
-    let (ids, texts) = chosen
+    let (ids, texts) = (0..count)
+        .filter(|&index| is_chosen[index])
         .map(|index| (ids[index], texts[index].to_owned()))
         .unzip();
     Ok(MarkerTokens { ids, texts })

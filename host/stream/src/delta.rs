@@ -47,7 +47,7 @@ pub enum Delta<S = String> {
 }
 
 impl<S> Delta<S> {
-    #[inline]
+    #[inline(always)]
     fn map<'a, T>(&'a self, convert: impl Fn(&'a S) -> T) -> Delta<T> {
         match *self {
             Self::Reasoning(ref text) => Delta::Reasoning(convert(text)),
@@ -138,16 +138,28 @@ pub(crate) struct Function<'a> {
     pub arguments: &'a str,
 }
 
-/// The deltas that one push released, borrowed from the stream.
+/// The deltas that one push released, borrowed from the stream or from the pushed text.
 #[derive(Clone, Debug)]
 #[must_use = "the next push discards these deltas"]
 pub struct Deltas<'a> {
     text: &'a str,
+    /// What all of `text` is, if it is the input itself.
+    unchanged: Option<Delta<()>>,
     deltas: std::slice::Iter<'a, Delta<Range<usize>>>,
     spans: &'a [Option<Span>],
 }
 
 impl<'a> Deltas<'a> {
+    #[inline(always)]
+    pub(crate) fn unchanged(kind: Delta<()>, text: &'a str) -> Self {
+        Self {
+            text,
+            unchanged: Some(kind),
+            deltas: [].iter(),
+            spans: &[],
+        }
+    }
+
     /// Pairs each delta with the input it came from, if the stream was opened with
     /// [`spans`](crate::Options::spans) and the parser tells.
     pub fn with_spans(self) -> impl Iterator<Item = (Delta<&'a str>, Option<Span>)> {
@@ -160,13 +172,17 @@ impl<'a> Deltas<'a> {
 impl<'a> Iterator for Deltas<'a> {
     type Item = Delta<&'a str>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
+        if let Some(kind) = self.unchanged.take() {
+            return Some(kind.map(|()| self.text));
+        }
         Some(self.deltas.next()?.map(|range| &self.text[range.clone()]))
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
-        self.deltas.size_hint()
+        let count = self.deltas.len() + usize::from(self.unchanged.is_some());
+        (count, Some(count))
     }
 }
 
@@ -199,6 +215,7 @@ impl Released {
     pub fn iter(&self) -> Deltas<'_> {
         Deltas {
             text: &self.text,
+            unchanged: None,
             deltas: self.deltas.iter(),
             spans: &self.spans,
         }

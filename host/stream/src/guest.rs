@@ -269,6 +269,8 @@ pub enum Promise {
         stop_bytes: ByteSet,
         /// ASCII bytes that are withheld while they end the input.
         withheld_bytes: ByteSet,
+        /// A stop byte that is also withheld stops only before one of these.
+        second_bytes: ByteSet,
     },
     /// No event is due yet, so the host keeps the input for the next call.
     Hold {

@@ -28,6 +28,7 @@ pub(crate) struct Pass {
     /// The stop bytes and those that need escaping. Most tokens have none.
     special_bytes: ByteSet,
     withheld_bytes: ByteSet,
+    second_bytes: ByteSet,
     /// The withheld text ends with a backslash that starts an escape.
     in_escape: bool,
     passed: Passed,
@@ -47,6 +48,7 @@ impl Lane {
                 target,
                 stop_bytes,
                 withheld_bytes: ByteSet([low, high, ..]),
+                second_bytes,
             }) if checker.admits(target) => {
                 Self::Pass(Pass {
                     target,
@@ -58,6 +60,7 @@ impl Lane {
                     },
                     // Withholding a byte that is not ASCII would split a character.
                     withheld_bytes: ByteSet([low, high, 0, 0]),
+                    second_bytes,
                     in_escape: false,
                     passed: Passed {
                         bytes: 0,
@@ -85,8 +88,23 @@ impl Lane {
         }
     }
 
+    /// The kind of delta that `text` is as it stands, if it can go out so. Most tokens can.
+    #[inline(always)]
+    pub fn pass_unchanged(&mut self, text: &str, pending: &Pending) -> Option<Delta<()>> {
+        let (Self::Pass(pass), Some(last)) = (self, text.bytes().next_back()) else {
+            return None;
+        };
+        // A backslash whose escape is still open is withheld too.
+        if !pending.text.is_empty()
+            || pass.withheld_bytes.contains(last)
+            || text.bytes().any(|byte| pass.special_bytes.contains(byte))
+        {
+            return None;
+        }
+        Some(pass.count(text.len(), last, ()))
+    }
+
     /// Serves `input` if the promise covers all of it. Otherwise the lane must be closed.
-    #[inline]
     pub fn serve(
         &mut self,
         input: Input<'_>,
@@ -104,30 +122,8 @@ impl Lane {
 }
 
 impl Pass {
-    #[inline]
-    fn serve(&mut self, text: &str, withheld: &mut String, released: &mut Released) -> bool {
-        let bytes = text.as_bytes();
-        let is_plain =
-            !self.in_escape && !bytes.iter().any(|&byte| self.special_bytes.contains(byte));
-        match bytes.last() {
-            Some(&last)
-                if is_plain && withheld.is_empty() && !self.withheld_bytes.contains(last) =>
-            {
-                released.text.push_str(text);
-                self.release(text.len(), last, released);
-                true
-            }
-            _ => self.serve_with_care(text, withheld, released),
-        }
-    }
-
     /// Serves text that needs escaping or withholding, or follows withheld text.
-    fn serve_with_care(
-        &mut self,
-        text: &str,
-        withheld: &mut String,
-        released: &mut Released,
-    ) -> bool {
+    fn serve(&mut self, text: &str, withheld: &mut String, released: &mut Released) -> bool {
         let Some(settled) = self.settled_bytes(withheld.bytes().next_back(), text.as_bytes())
         else {
             return false;
@@ -140,7 +136,8 @@ impl Pass {
                     _ => released.text.push_str(part),
                 }
             }
-            self.release(withheld.len() + settled.len(), last, released);
+            let delta = self.count(withheld.len() + settled.len(), last, 0..released.text.len());
+            released.deltas.push(delta);
             withheld.clear();
         } else if withheld.len() > SLICE_BYTES {
             return false;
@@ -154,9 +151,12 @@ impl Pass {
         let is_json = self.target == Target::JsonArgument;
         let mut settled = 0;
         for (index, &byte) in bytes.iter().enumerate() {
-            let is_repeated = previous.replace(byte) == Some(byte);
-            if self.stop_bytes.contains(byte)
-                && (is_repeated || !self.withheld_bytes.contains(byte))
+            // A stop byte gets this far only if it is withheld.
+            let follows_stop = previous
+                .replace(byte)
+                .is_some_and(|first| self.stop_bytes.contains(first));
+            if follows_stop && self.second_bytes.contains(byte)
+                || self.stop_bytes.contains(byte) && !self.withheld_bytes.contains(byte)
             {
                 return None;
             } else if self.in_escape {
@@ -173,20 +173,19 @@ impl Pass {
         Some(settled)
     }
 
-    /// Makes one delta of all the text in `released`.
-    #[inline]
-    fn release(&mut self, input_bytes: usize, last_byte: u8, released: &mut Released) {
+    /// Notes the input that was passed, and makes its delta.
+    #[inline(always)]
+    fn count<S>(&mut self, input_bytes: usize, last_byte: u8, text: S) -> Delta<S> {
         self.passed.bytes += input_bytes as u64;
         self.passed.last_byte = last_byte;
-        let text = 0..released.text.len();
-        released.deltas.push(match self.target {
+        match self.target {
             Target::Reasoning => Delta::Reasoning(text),
             Target::Content => Delta::Content(text),
             Target::RawArgument | Target::JsonArgument => Delta::Arguments {
                 index: self.call_index,
                 text,
             },
-        });
+        }
     }
 }
 

@@ -35,6 +35,7 @@ pub struct ToolCall {
 
 impl Message {
     /// Adds the next delta of a stream.
+    #[inline(always)]
     pub fn add(&mut self, delta: Delta<&str>) {
         match delta {
             Delta::Reasoning(text) => self.reasoning.push_str(text),
@@ -77,8 +78,11 @@ impl Message {
 }
 
 impl<'a> Extend<Delta<&'a str>> for Message {
+    #[inline(always)]
     fn extend<I: IntoIterator<Item = Delta<&'a str>>>(&mut self, deltas: I) {
-        deltas.into_iter().for_each(|delta| self.add(delta));
+        for delta in deltas {
+            self.add(delta);
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! One generation on its way through a parser.
 
+use std::cell::Cell;
 use std::mem;
 use std::sync::Arc;
 
@@ -10,7 +11,7 @@ use crate::delta::Released;
 use crate::guest::{Event, Input, Instance, Passed};
 use crate::lane::Lane;
 use crate::pending::{Pending, SLICE_BYTES};
-use crate::{Deltas, Error, FinishReason, Message, Parser, Vocabulary};
+use crate::{Delta, Deltas, Error, FinishReason, Message, Parser, Vocabulary};
 
 /// One generation on its way through a parser: push text or token ids, then finish.
 ///
@@ -29,7 +30,43 @@ pub(crate) struct Tokens {
     pub vocabulary: Arc<Vocabulary>,
     pub markers: Arc<MarkerTokens>,
     /// How many were read.
-    pub count: u64,
+    pub count: Cell<u64>,
+}
+
+impl Tokens {
+    /// Replaces `decoded` with the text and the markers of `ids`.
+    fn decode(
+        &self,
+        ids: &[u32],
+        characters: &mut Characters,
+        decoded: &mut Pending,
+    ) -> Result<(), Error> {
+        let vocabulary = &self.vocabulary;
+        if let Some(position) = ids.iter().position(|&id| vocabulary.bytes(id).is_none()) {
+            let index = self.count.get() + position as u64;
+            return Err(Error::UnknownToken {
+                id: ids[position],
+                index,
+                size: vocabulary.size(),
+            });
+        }
+        self.count.set(self.count.get() + ids.len() as u64);
+        decoded.clear();
+        for &id in ids {
+            if let Some(text) = vocabulary.plain_text(id)
+                && characters.is_between_characters()
+            {
+                decoded.text.push_str(text);
+            } else if let Some((marker, text)) = self.markers.find(id) {
+                characters.flush(&mut decoded.text);
+                decoded.push_marker(marker, text);
+            } else {
+                let bytes = vocabulary.bytes(id).unwrap_or_default();
+                characters.decode(bytes, &mut decoded.text);
+            }
+        }
+        Ok(())
+    }
 }
 
 /// The part of a stream that works on whole characters and marker tokens.
@@ -75,63 +112,61 @@ impl Stream {
     }
 
     /// Reads more text.
-    #[inline]
-    pub fn push_text(&mut self, text: &str) -> Result<Deltas<'_>, Error> {
+    #[inline(always)]
+    pub fn push_text<'a>(&'a mut self, text: &'a str) -> Result<Deltas<'a>, Error> {
         if !self.characters.is_between_characters() {
-            return self.push_bytes(text.as_bytes());
+            self.read_bytes(text.as_bytes())?;
+        } else if let Some(kind) = self.machine.pass_unchanged(text) {
+            return Ok(Deltas::unchanged(kind, text));
+        } else {
+            self.machine.read(plain(text))?;
         }
-        self.machine.push(plain(text))
+        Ok(self.machine.released.iter())
     }
 
     /// Reads UTF-8 that may start or end inside a character. What cannot be a character becomes
     /// U+FFFD.
     pub fn push_bytes(&mut self, bytes: &[u8]) -> Result<Deltas<'_>, Error> {
+        self.read_bytes(bytes)?;
+        Ok(self.machine.released.iter())
+    }
+
+    fn read_bytes(&mut self, bytes: &[u8]) -> Result<(), Error> {
         self.decoded.clear();
         self.characters.decode(bytes, &mut self.decoded.text);
-        self.machine.push(self.decoded.as_input())
+        self.machine.read(self.decoded.as_input())
     }
 
     /// Reads one token. The stream must have been opened with a vocabulary.
-    #[inline]
+    #[inline(always)]
     pub fn push_token(&mut self, id: u32) -> Result<Deltas<'_>, Error> {
-        if let Some(tokens) = &mut self.tokens
-            && let Some(text) = tokens.vocabulary.plain_text(id)
-            && self.characters.is_between_characters()
+        let Self {
+            machine,
+            tokens,
+            characters,
+            decoded,
+        } = self;
+        let Some(tokens) = tokens else {
+            return Err(Error::NoVocabulary);
+        };
+        if let Some(text) = tokens.vocabulary.plain_text(id)
+            && characters.is_between_characters()
+            && let Some(kind) = machine.pass_unchanged(text)
         {
-            tokens.count += 1;
-            return self.machine.push(plain(text));
+            tokens.count.set(tokens.count.get() + 1);
+            return Ok(Deltas::unchanged(kind, text));
         }
-        self.push_tokens(&[id])
+        tokens.decode(&[id], characters, decoded)?;
+        machine.read(decoded.as_input())?;
+        Ok(machine.released.iter())
     }
 
     /// Reads any number of tokens. The stream must have been opened with a vocabulary.
     pub fn push_tokens(&mut self, ids: &[u32]) -> Result<Deltas<'_>, Error> {
-        let tokens = self.tokens.as_mut().ok_or(Error::NoVocabulary)?;
-        let vocabulary = &tokens.vocabulary;
-        if let Some(position) = ids.iter().position(|&id| vocabulary.bytes(id).is_none()) {
-            let index = tokens.count + position as u64;
-            return Err(Error::UnknownToken {
-                id: ids[position],
-                index,
-                size: vocabulary.size(),
-            });
-        }
-        tokens.count += ids.len() as u64;
-        self.decoded.clear();
-        for &id in ids {
-            if let Some(text) = vocabulary.plain_text(id)
-                && self.characters.is_between_characters()
-            {
-                self.decoded.text.push_str(text);
-            } else if let Some((marker, text)) = tokens.markers.find(id) {
-                self.characters.flush(&mut self.decoded.text);
-                self.decoded.push_marker(marker, text);
-            } else {
-                let bytes = vocabulary.bytes(id).unwrap_or_default();
-                self.characters.decode(bytes, &mut self.decoded.text);
-            }
-        }
-        self.machine.push(self.decoded.as_input())
+        let tokens = self.tokens.as_ref().ok_or(Error::NoVocabulary)?;
+        tokens.decode(ids, &mut self.characters, &mut self.decoded)?;
+        self.machine.read(self.decoded.as_input())?;
+        Ok(self.machine.released.iter())
     }
 
     /// Ends the stream and releases all that is held. Every call that was started is ended.
@@ -156,7 +191,7 @@ impl Stream {
                     .finish(reason)
                     .map(|deltas| message.extend(deltas));
             }
-            match self.machine.push(plain(slice)) {
+            match self.push_text(slice) {
                 Ok(deltas) => message.extend(deltas),
                 Err(error) => break Err(error),
             }
@@ -187,19 +222,20 @@ fn plain(text: &str) -> Input<'_> {
 }
 
 impl Machine {
-    #[inline]
-    fn push(&mut self, input: Input<'_>) -> Result<Deltas<'_>, Error> {
+    #[inline(always)]
+    fn pass_unchanged(&mut self, text: &str) -> Option<Delta<()>> {
+        self.lane.pass_unchanged(text, &self.pending)
+    }
+
+    /// Leaves the deltas in `released`.
+    fn read(&mut self, input: Input<'_>) -> Result<(), Error> {
         self.released.clear();
-        if !self
+        if self
             .lane
             .serve(input, &mut self.pending, &mut self.released)
         {
-            self.push_to_guest(input)?;
+            return Ok(());
         }
-        Ok(self.released.iter())
-    }
-
-    fn push_to_guest(&mut self, input: Input<'_>) -> Result<(), Error> {
         let mut instance = self.instance.take().ok_or(Error::Finished)?;
         self.pending.append(input);
         let mut passed = self.lane.close();

@@ -187,6 +187,7 @@ fn promise(promise: wit::Promise) -> Promise {
             },
             stop_bytes: set(pass.stop_bytes),
             withheld_bytes: set(pass.withheld_bytes),
+            second_bytes: set(pass.second_bytes),
         },
     }
 }

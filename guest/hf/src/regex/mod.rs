@@ -86,7 +86,7 @@ impl Regex {
         let mut compiler = Compiler::new(pattern);
         let program = compiler.compile();
         let program =
-            program.map_err(|problem| format!("the pattern {pattern:?} has {problem}"))?;
+            program.map_err(|problem| format!("the pattern `{pattern}` has {problem}"))?;
         Ok(Self {
             source: pattern.into(),
             ..Self::of(&program, &compiler.groups)

@@ -32,13 +32,13 @@ impl<'a> Compiler<'a> {
             .ok_or("an unmatched `)`")
     }
 
+    #[inline(never)]
     fn eat(&mut self, text: &str) -> bool {
-        self.rest
-            .strip_prefix(text)
-            .map(|rest| self.rest = rest)
-            .is_some()
+        let rest = self.rest.strip_prefix(text);
+        rest.map(|rest| self.rest = rest).is_some()
     }
 
+    #[inline(never)]
     fn next(&mut self) -> Result<char> {
         let character = self.rest.chars().next().ok_or("an early end")?;
         self.rest = &self.rest[character.len_utf8()..];
@@ -89,10 +89,11 @@ impl<'a> Compiler<'a> {
             false => Step::Fork(1, skip),
         };
         let length = atom.len() as isize + 1;
-        let mut program: Program = (0..least).flat_map(|_| atom.clone()).collect();
+        let mut program = Program::new();
+        (0..least).for_each(|_| program.extend_from_slice(&atom));
         for left in (1..=most.map_or(1, |most| most.saturating_sub(least)) as isize).rev() {
             program.push(fork(left * length + isize::from(most.is_none())));
-            program.extend(atom.clone());
+            program.extend_from_slice(&atom);
         }
         program.extend(most.is_none().then_some(Step::Jump(-length)));
         Ok(program)
@@ -176,11 +177,8 @@ impl<'a> Compiler<'a> {
             ..Class::ANY
         };
         while class.ranges.is_empty() && class.kinds.is_empty() || !self.eat("]") {
-            if self
-                .rest
-                .strip_prefix('\\')
-                .is_some_and(|rest| rest.starts_with(Class::KINDS))
-            {
+            let escaped = self.rest.strip_prefix('\\');
+            if escaped.is_some_and(|rest| rest.starts_with(Class::KINDS)) {
                 self.eat("\\");
                 class.kinds.push(self.next()?);
                 continue;

@@ -38,7 +38,7 @@ impl Arguments for JsonObject {
     }
 
     fn read<'a>(&'a self, reader: &'a Reader, _: &'a [&'static str]) -> Reading<'a> {
-        Box::pin(json::read_arguments(reader, Syntax::Json))
+        json::read_arguments(reader, Syntax::Json)
     }
 
     fn framing(&self) -> (&'static str, ArgumentStyle, &'static str) {
@@ -62,7 +62,7 @@ impl Arguments for GemmaObject {
     }
 
     fn read<'a>(&'a self, reader: &'a Reader, _: &'a [&'static str]) -> Reading<'a> {
-        Box::pin(json::read_members(reader, Syntax::Gemma(self.0)))
+        json::read_members(reader, Syntax::Gemma(self.0))
     }
 
     fn framing(&self) -> (&'static str, ArgumentStyle, &'static str) {

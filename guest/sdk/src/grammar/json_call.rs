@@ -17,6 +17,8 @@ const ID_KEYS: [&str; 2] = ["id", "call_id"];
 /// Members that only count or label the call.
 const LABEL_KEYS: [&str; 3] = ["type", "index", "tool_call_id"];
 
+type Renamings<'a> = &'a [(String, &'a str)];
+
 /// An object with a name and arguments, under any of their usual keys and in either order.
 #[derive(Clone, Copy)]
 pub struct JsonCall {
@@ -88,11 +90,12 @@ impl JsonCall {
     }
 
     /// Reads a call in which the first key of each pair in `keys` stands for the second.
-    pub async fn read_renamed(
-        &self,
-        reader: &Reader,
-        keys: &[(String, &str)],
-    ) -> Result<(), Failure> {
+    #[inline(never)]
+    pub fn read_renamed<'a>(&'a self, reader: &'a Reader, keys: Renamings<'a>) -> Reading<'a> {
+        Box::pin(self.read_object(reader, keys))
+    }
+
+    async fn read_object(&self, reader: &Reader, keys: Renamings<'_>) -> Result<(), Failure> {
         reader.foresee([self.up_to_name, "", ""]);
         reader.expect(b'{').await?;
         let mut head = Head {
@@ -184,11 +187,8 @@ impl JsonCall {
                 .as_ref()
                 .is_none_or(|kind| reader.offered(kind).is_none())
         {
-            head.arguments = Some(
-                reader
-                    .capture(Box::pin(json::read_arguments(reader, self.syntax)))
-                    .await?,
-            );
+            let arguments = json::read_arguments(reader, self.syntax);
+            head.arguments = Some(reader.capture(arguments).await?);
             return Ok(false);
         }
         if reader.is_doubtful() {
@@ -202,9 +202,7 @@ impl JsonCall {
     }
 
     async fn capture_value(&self, reader: &Reader) -> Result<String, Failure> {
-        reader
-            .capture(Box::pin(json::read_value(reader, self.syntax)))
-            .await
+        reader.capture(json::read_value(reader, self.syntax)).await
     }
 
     /// Reads what follows the arguments in `depth` open objects. The call is complete already, so
@@ -255,7 +253,7 @@ impl Grammar for JsonCall {
     }
 
     fn read<'a>(&'a self, reader: &'a Reader) -> Reading<'a> {
-        Box::pin(self.read_renamed(reader, &[]))
+        self.read_renamed(reader, &[])
     }
 
     fn framing(&self) -> Option<Framing> {

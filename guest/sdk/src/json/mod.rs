@@ -11,6 +11,7 @@ pub use nested::literal;
 pub(crate) use scalar::type_of;
 pub use string::{escape_into, read_text};
 
+use crate::grammar::Reading;
 use crate::reader::SCALARS_END;
 use crate::{ByteSet, Failure, Reader};
 
@@ -61,28 +62,37 @@ impl Open {
 }
 
 /// Reads one value and writes it to the arguments.
-pub async fn read_value(reader: &Reader, syntax: Syntax) -> Result<(), Failure> {
-    read(reader, syntax, false).await
+pub fn read_value(reader: &Reader, syntax: Syntax) -> Reading<'_> {
+    read(reader, syntax, false)
 }
 
 /// Reads an object and writes its members, without the braces.
-pub async fn read_members(reader: &Reader, syntax: Syntax) -> Result<(), Failure> {
-    read(reader, syntax, true).await
+pub fn read_members(reader: &Reader, syntax: Syntax) -> Reading<'_> {
+    read(reader, syntax, true)
 }
 
 /// Reads a call's arguments and writes their members: an object, a string that holds one, or null.
-pub async fn read_arguments(reader: &Reader, syntax: Syntax) -> Result<(), Failure> {
-    match reader.skip_space().await? {
-        b'{' => read_members(reader, syntax).await,
-        b'"' | b'\'' => Box::pin(nested::read_encoded_members(reader, syntax)).await,
-        _ => reader
-            .tag(&["null", "None"])
-            .await
-            .map(|_| reader.mended("null arguments")),
-    }
+#[inline(never)]
+pub fn read_arguments(reader: &Reader, syntax: Syntax) -> Reading<'_> {
+    Box::pin(async move {
+        match reader.skip_space().await? {
+            b'{' => read_members(reader, syntax).await,
+            b'"' | b'\'' => nested::read_encoded_members(reader, syntax).await,
+            _ => reader
+                .tag(&["null", "None"])
+                .await
+                .map(|_| reader.mended("null arguments")),
+        }
+    })
 }
 
-async fn read(reader: &Reader, syntax: Syntax, members_only: bool) -> Result<(), Failure> {
+/// A future that is not boxed here is compiled again in each crate that awaits it.
+#[inline(never)]
+fn read(reader: &Reader, syntax: Syntax, members_only: bool) -> Reading<'_> {
+    Box::pin(walk(reader, syntax, members_only))
+}
+
+async fn walk(reader: &Reader, syntax: Syntax, members_only: bool) -> Result<(), Failure> {
     let mut stack = Vec::new();
     if members_only {
         reader.expect(b'{').await?;
@@ -178,13 +188,8 @@ async fn read_bare_key(reader: &Reader, syntax: Syntax) -> Result<String, Failur
     const END: ByteSet = ByteSet::of(b":,{}<\"\n");
     let start = reader.position();
     let is_gemma = matches!(syntax, Syntax::Gemma(_));
-    reader
-        .skip_until(if is_gemma {
-            &END
-        } else {
-            const { &END.and(b" []()'") }
-        })
-        .await?;
+    let end = END.and(if is_gemma { b"" } else { b" []()'" });
+    reader.skip_until(&end).await?;
     let key = reader.since(start).trim_ascii_end().to_owned();
     if key.is_empty() || syntax.is_python() && !key.bytes().all(|byte| byte.is_ascii_digit()) {
         return Err(Failure::Mismatch);

@@ -165,7 +165,10 @@ pub(super) async fn stream(reader: &Reader, syntax: Syntax, quote: Quote) -> Res
         };
         reader.write_since(start, !is_json);
         if !at_stop {
-            if !reader.more_argument(target, stops, ByteSet::NONE).await {
+            if !reader
+                .more_argument(target, stops, ByteSet::NONE, &[quote.mark])
+                .await
+            {
                 return Err(Failure::Cut);
             }
         } else if is_json && &*reader.rest() == "\\" && reader.more().await {

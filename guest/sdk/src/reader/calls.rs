@@ -8,7 +8,7 @@ use super::{Failure, Reader};
 use crate::wit::{
     CallEnd, CallStart, Diagnostic, DiagnosticKind, EventKind, Pass, Promise, Target,
 };
-use crate::{ByteSet, Tool, json};
+use crate::{ByteSet, Tool, json, pattern};
 
 /// The longest tool name, in bytes.
 const MAX_NAME_BYTES: usize = 256;
@@ -218,33 +218,37 @@ impl Reader {
     }
 
     /// Waits for more of a string argument. Until one of `stops` arrives, the host may add the
-    /// text to the string itself, less any `withheld` bytes at its end.
+    /// text to the string itself, less any `withheld` bytes at its end. If `tags` start with `<`,
+    /// that byte stops only where one of them may start.
     pub fn more_argument(
         &self,
         target: Target,
         stops: ByteSet,
         withheld: ByteSet,
-    ) -> impl Future<Output = bool> {
-        let promise = {
-            let calls = self.calls.borrow();
-            let is_live = calls.muted == 0 && calls.captured.is_none() && calls.deferred.is_none();
-            let (stop_bytes, withheld_bytes) = (stops.to_wit(), withheld.to_wit());
-            if !is_live {
-                Some(hold_until(if target == Target::JsonArgument {
-                    stops.and(b"\"")
-                } else {
-                    stops
-                }))
-            } else if calls.echoing || self.input.borrow().held_bytes() > 0 {
-                None
+        tags: &[&str],
+    ) -> impl Future<Output = bool> + use<'_> {
+        let calls = self.calls.borrow();
+        if calls.muted > 0 || calls.captured.is_some() || calls.deferred.is_some() {
+            let is_json = target == Target::JsonArgument;
+            return self.wait(Some(hold_until(stops.and(if is_json {
+                b"\""
             } else {
-                Some(Promise::Pass(Pass {
-                    target,
-                    stop_bytes,
-                    withheld_bytes,
-                }))
-            }
+                b""
+            }))));
+        }
+        let second_bytes = pattern::after_bracket(tags);
+        let bracket: &[u8] = if second_bytes == ByteSet::NONE {
+            b""
+        } else {
+            b"<"
         };
-        self.wait(promise)
+        let pass = Pass {
+            target,
+            stop_bytes: stops.to_wit(),
+            withheld_bytes: withheld.and(bracket).to_wit(),
+            second_bytes: second_bytes.to_wit(),
+        };
+        let is_clear = !calls.echoing && self.input.borrow().held_bytes() == 0;
+        self.wait(is_clear.then_some(Promise::Pass(pass)))
     }
 }

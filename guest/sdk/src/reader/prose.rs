@@ -72,11 +72,11 @@ impl Reader {
                     Channel::Reasoning => Target::Reasoning,
                     Channel::Content => Target::Content,
                 };
-                let withheld_bytes = ByteSet::SPACE.and(doubled).to_wit();
                 Promise::Pass(Pass {
                     target,
                     stop_bytes: stops.to_wit(),
-                    withheld_bytes,
+                    withheld_bytes: ByteSet::SPACE.and(doubled).to_wit(),
+                    second_bytes: ByteSet::of(doubled).to_wit(),
                 })
             };
         self.wait(Some(promise))

@@ -157,6 +157,7 @@ fn a_false_promise_is_found() {
         target: Target::Reasoning,
         stop_bytes: nothing,
         withheld_bytes: nothing,
+        second_bytes: nothing,
     });
     let input = input_of(
         Flawed {

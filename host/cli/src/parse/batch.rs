@@ -224,6 +224,7 @@ struct Collector {
 }
 
 impl Collector {
+    #[inline(always)]
     fn take(&mut self, deltas: Deltas<'_>) {
         if let Some(pushes) = &mut self.deltas {
             let released: Vec<_> = deltas

@@ -85,7 +85,8 @@ class Turn {
   promise() {
     if (this.#pending || this.#call || !this.#hasContent) return undefined;
     const stopBytes = [1n << BigInt("<".charCodeAt(0)), 0n, 0n, 0n];
-    return { tag: "pass", val: { target: "content", stopBytes, withheldBytes: [0n, 0n, 0n, 0n] } };
+    const none = [0n, 0n, 0n, 0n];
+    return { tag: "pass", val: { target: "content", stopBytes, withheldBytes: none, secondBytes: none } };
   }
 
   /** @param {string} text */

@@ -12,6 +12,7 @@ fn pass(target: Target) -> Option<Promise> {
         target,
         stop_bytes: ByteSet::of(b"<"),
         withheld_bytes: ByteSet::of(b" \n\xA9"),
+        second_bytes: ByteSet::default(),
     })
 }
 
@@ -35,6 +36,23 @@ fn text_passes_until_a_stop_byte_and_trailing_whitespace_waits() {
     );
     assert_eq!(message.content, "é b");
     assert_eq!(guest.calls(), ["^", "(4 b) \n c<"]);
+}
+
+#[test]
+fn a_withheld_stop_byte_stops_only_before_a_second_byte() {
+    let promise = Promise::Pass {
+        target: Target::Content,
+        stop_bytes: ByteSet::of(b"<"),
+        withheld_bytes: ByteSet::of(b"<"),
+        second_bytes: ByteSet::of(b"/"),
+    };
+    let guest = Scripted::new([answer([], Some(promise))]);
+    let message = push_all(
+        &mut guest.open(&Options::default()),
+        &["^", "a<b/", "<", "<c<", "/d"],
+    );
+    assert_eq!(message.content, "a<b/<<c");
+    assert_eq!(guest.calls(), ["^", "(7 c)</d"]);
 }
 
 #[test]

@@ -77,6 +77,7 @@ impl Guest for Rogue {
             target: Target::RawArgument,
             stop_bytes: (0, 0, 0, 0),
             withheld_bytes: (0, 0, 0, 0),
+            second_bytes: (0, 0, 0, 0),
         }));
         let events = kinds
             .into_iter()

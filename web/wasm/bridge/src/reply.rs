@@ -44,6 +44,8 @@ extern "C" {
     fn stop_bytes(this: &Value) -> Value;
     #[wasm_bindgen(method, getter = withheldBytes)]
     fn withheld_bytes(this: &Value) -> Value;
+    #[wasm_bindgen(method, getter = secondBytes)]
+    fn second_bytes(this: &Value) -> Value;
 }
 
 /// The cases of the interface's variants and enums. Each type's last case is left to a `_` arm.
@@ -136,6 +138,7 @@ fn promise(promise: &Value) -> Promise {
         target,
         stop_bytes,
         withheld_bytes: byte_set(&value.withheld_bytes()),
+        second_bytes: byte_set(&value.second_bytes()),
     }
 }
 
