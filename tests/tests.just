@@ -57,7 +57,7 @@ fuzz seconds="120" *families:
         mkdir -p "$folder/corpus"
         echo "Fuzzing $family"
         FAMILY=$family {{ target }}/fuzz/"$host"/release/toolsift-fuzz -max_total_time={{ seconds }} -max_len=1536 -timeout=30 \
-            -verbosity=0 -print_final_stats=1 -artifact_prefix="$folder/" "$folder/corpus"
+            -verbosity=0 -print_funcs=0 -print_final_stats=1 -artifact_prefix="$folder/" "$folder/corpus"
     done
 
 # Regenerate the engine's tiny test models and their expected logits with transformers.

@@ -157,7 +157,7 @@ impl Tags {
             }
             let has_more = match (at_stop, has_begun) {
                 (true, _) => false,
-                (false, true) => value.more(stops, blank.without(stops), &[]).await,
+                (false, true) => value.more(stops, blank, &[]).await,
                 (false, false) => reader.more().await,
             };
             if has_more {

@@ -245,7 +245,7 @@ impl Reader {
         let pass = Pass {
             target,
             stop_bytes: stops.to_wit(),
-            withheld_bytes: withheld.and(bracket).to_wit(),
+            withheld_bytes: withheld.without(stops).and(bracket).to_wit(),
             second_bytes: second_bytes.to_wit(),
         };
         let is_clear = !calls.echoing && self.input.borrow().held_bytes() == 0;

@@ -75,7 +75,7 @@ impl Reader {
                 Promise::Pass(Pass {
                     target,
                     stop_bytes: stops.to_wit(),
-                    withheld_bytes: ByteSet::SPACE.and(doubled).to_wit(),
+                    withheld_bytes: ByteSet::SPACE.without(stops).and(doubled).to_wit(),
                     second_bytes: ByteSet::of(doubled).to_wit(),
                 })
             };

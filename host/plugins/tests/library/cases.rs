@@ -70,7 +70,7 @@ impl Case {
         &self,
         no_lane: bool,
         pushes: &[T],
-        push: impl for<'a> Fn(&'a mut Stream, &T) -> Result<Deltas<'a>, Error>,
+        push: impl for<'a> Fn(&'a mut Stream, &'a T) -> Result<Deltas<'a>, Error>,
     ) -> Message {
         let options = Options {
             tools: self.tools.clone(),
