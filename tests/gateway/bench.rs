@@ -139,7 +139,7 @@ async fn streams(api: Api, pace: Option<Duration>) {
 
 /// Alternates between the gateway and sending the upstream the very body that the gateway sends.
 async fn latency(replay: &Replay, gateway: &Gateway, api: Api, large: bool) {
-    let seed = replay.add_text("Sunny", Ending::Stop);
+    let seed = replay.add_text("Rain", Ending::Stop);
     let mut request = api.request(seed, &tools(if large { 100 } else { 1 }), true);
     if large {
         let turn = |index: usize| {
@@ -148,7 +148,7 @@ async fn latency(replay: &Replay, gateway: &Gateway, api: Api, large: bool) {
         };
         request[api.history()] = (0..=100).map(turn).collect();
     }
-    assert_eq!(gateway.ask(api, &request).await.reply.content, "Sunny");
+    assert_eq!(gateway.ask(api, &request).await.reply.content, "Rain");
     let routes = [
         (replay.completion_url(), replay.seen().body),
         (
@@ -168,7 +168,7 @@ async fn latency(replay: &Replay, gateway: &Gateway, api: Api, large: bool) {
                 .await
                 .unwrap();
             while !String::from_utf8_lossy(&response.chunk().await.unwrap().unwrap())
-                .contains("\"Sun")
+                .contains("\"Rain\"")
             {}
             times.push(start.elapsed());
             response.bytes().await.unwrap();

@@ -131,6 +131,12 @@ async fn serve(args: Args) -> Result<()> {
     if config.api_key.is_none() && !address.ip().is_loopback() {
         tracing::warn!("anyone who can reach {address} may use the model: there is no --api-key");
     }
+    // Reading a tokenizer frees some 100 MB, which glibc would keep for this thread alone.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it has no preconditions, and releases only free memory.
+    unsafe {
+        libc::malloc_trim(0)
+    };
     let shutdown = shutdown()?;
     tracing::info!(
         "serving {}, listening on http://{address}/v1",

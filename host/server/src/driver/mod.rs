@@ -1,6 +1,7 @@
 //! The path that every API's requests take: admission, the body, the turn, and the answer.
 
 mod body;
+mod round;
 mod stream;
 
 use std::future::poll_fn;

@@ -1,7 +1,9 @@
 //! A turn as a body of server-sent events.
 
 use std::convert::Infallible;
+use std::mem;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
@@ -15,6 +17,7 @@ use tokio::time::{Instant, Sleep, sleep};
 use toolsift_chat::openai::Failure;
 use toolsift_chat::{Error, Event, Turn};
 
+use super::round::Round;
 use crate::api::Api;
 use crate::metrics::Ticket;
 use crate::sse::Events;
@@ -50,6 +53,8 @@ pub async fn respond<A: Api>(api: A, mut starting: Starting, mut ticket: Ticket)
         phase,
         ticket,
         silence,
+        gathered: Events::default(),
+        round: Arc::default(),
         cut_off: false,
     };
     (headers, Body::from_stream(answer)).into_response()
@@ -62,6 +67,9 @@ struct Answer<A> {
     phase: Phase,
     ticket: Ticket,
     silence: Pin<Box<Sleep>>,
+    /// Events that wait one round of the scheduler for more to join them.
+    gathered: Events,
+    round: Arc<Round>,
     /// Whether part of an incomplete call has been sent.
     cut_off: bool,
 }
@@ -118,7 +126,8 @@ impl<A: Api> Stream for Answer<A> {
         if let Phase::Over = self.phase {
             return Poll::Ready(None);
         }
-        let mut out = Events::default();
+        let mut out = mem::take(&mut self.gathered);
+        let earlier_bytes = out.bytes();
         while out.bytes() < BATCH_BYTES
             && let Poll::Ready(step) = self.step(context, &mut out)
         {
@@ -126,6 +135,17 @@ impl<A: Api> Stream for Answer<A> {
                 let failure = self.ticket.fail(error);
                 self.close(Some(failure), &mut out);
             }
+        }
+        // An upstream's connection hands over one event at a time, even if many have arrived, and
+        // a write for each would cost more than all else.
+        let may_grow = out.bytes() < BATCH_BYTES && matches!(self.phase, Phase::Running(_));
+        let has_grown = out.bytes() > earlier_bytes;
+        if may_grow && (has_grown || out.bytes() > 0 && !self.round.is_over()) {
+            if has_grown {
+                self.round.start(context);
+            }
+            self.gathered = out;
+            return Poll::Pending;
         }
         if out.bytes() == 0 {
             ready!(self.silence.poll_unpin(context));
