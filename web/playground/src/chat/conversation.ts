@@ -54,11 +54,14 @@ function toRequest(
     tool_call_parser: parser || undefined,
   };
   if (tools.length === 0) return request;
+  // After a result, the model must be free to answer.
+  const isRequired = requireCall && "question" in turns.at(-1)!;
   return {
     ...request,
     tools: tools.map(({ definition }) => ({ type: "function", function: definition })),
-    // After a result, the model must be free to answer.
-    tool_choice: requireCall && "question" in turns.at(-1)! ? "required" : "auto",
+    tool_choice: isRequired ? "required" : "auto",
+    // A small model that is made to call may not stop.
+    parallel_tool_calls: !isRequired,
   };
 }
 
