@@ -97,7 +97,7 @@ impl MemberStyle {
             (Some(frame), Value::String(text)) => (frame, text.clone()),
             _ => (&self.value, spaced_json(value)),
         };
-        let frame = frame.fill(key, type_name(value));
+        let frame = frame.fill(key, type_of(value));
         frame.open + &text + &frame.close
     }
 }
@@ -121,7 +121,8 @@ pub(crate) fn fill_call(pattern: &str, name: &str, index: usize) -> String {
         .replace("{name}", name)
 }
 
-fn type_name(value: &Value) -> &'static str {
+/// The JSON Schema name of a value's type, which is what a frame's `{type}` stands for.
+pub fn type_of(value: &Value) -> &'static str {
     match value {
         Value::Null => "null",
         Value::Bool(_) => "boolean",

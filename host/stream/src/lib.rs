@@ -30,7 +30,7 @@ pub use catalog::{Catalog, Parser};
 pub use delta::{Delta, Deltas, OpenAiDelta};
 pub use description::{CallIdRule, Description, Dialect, ReasoningMarkers, ReasoningStyle};
 pub use error::{Error, Failure};
-pub use framing::{ArgumentStyle, Frame, Framing, MemberStyle};
+pub use framing::{ArgumentStyle, Frame, Framing, MemberStyle, type_of};
 pub use guest::{Diagnostic, DiagnosticKind, FinishReason, Span};
 pub use message::{Message, ToolCall};
 pub use options::{Options, UnknownTools};

@@ -1,7 +1,7 @@
 //! Writes a grammar as GBNF, for upstream servers.
 //!
-//! GBNF has no JSON Schemas and no negation, so both are first spelt out in plain rules. Numeric
-//! bounds, patterns and formats are left to the validation that follows.
+//! GBNF has no JSON Schemas and no negation, so both are first spelt out in plain rules. Patterns,
+//! formats and the bounds of fractions are left to the validation that follows.
 
 use std::collections::{BTreeSet, HashMap};
 use std::fmt::Write;
@@ -9,6 +9,7 @@ use std::fmt::Write;
 use serde_json::Value;
 
 use super::grammar::{Grammar, JsonLayout, Rule, RuleId, quantifier};
+use super::integers;
 use crate::schema::{self, Branch};
 use crate::template::dumps;
 
@@ -180,7 +181,13 @@ impl Speller {
         let (open, close, inner) = match branch.type_name() {
             "null" => return grammar.text("null"),
             "boolean" => return grammar.add(Rule::Class(r#""true" | "false""#.into())),
-            "integer" => return grammar.add(Rule::Class(INTEGER.into())),
+            "integer" => {
+                let is_bounded = BOUNDS.iter().any(|keyword| schema[keyword].is_number());
+                let bounded = is_bounded
+                    .then(|| integers::within_bounds(schema))
+                    .flatten();
+                return grammar.add(Rule::Class(bounded.unwrap_or(INTEGER.into())));
+            }
             "number" => return grammar.add(Rule::Class(format!("{INTEGER} {FRACTION}"))),
             "array" => {
                 let (item, comma) = (
@@ -222,6 +229,7 @@ impl Speller {
     }
 }
 
+const BOUNDS: [&str; 4] = ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"];
 const INTEGER: &str = r#""-"? ("0" | [1-9] [0-9]{0,18})"#;
 const FRACTION: &str = r#"("." [0-9]{1,18})? ([eE] [-+]? [0-9]{1,2})?"#;
 const STRING_CHARACTER: &str = r#"[^"\\\x00-\x1f] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4})"#;

@@ -4,6 +4,7 @@
 mod calls;
 mod gbnf;
 mod grammar;
+mod integers;
 mod lark;
 mod masks;
 

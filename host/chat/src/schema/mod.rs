@@ -12,20 +12,9 @@ const MAX_REFERENCE_DEPTH: usize = 8;
 /// Unions of unions multiply. Past this many branches a value is left open.
 const MAX_BRANCHES: usize = 64;
 
-const TYPES: [&str; 6] = ["string", "number", "boolean", "null", "array", "object"];
+pub(crate) use toolsift_stream::type_of;
 
-/// The JSON Schema name of a value's type.
-pub(crate) fn type_of(value: &Value) -> &'static str {
-    match value {
-        Value::Null => "null",
-        Value::Bool(_) => "boolean",
-        Value::Number(number) if number.is_f64() => "number",
-        Value::Number(_) => "integer",
-        Value::String(_) => "string",
-        Value::Array(_) => "array",
-        Value::Object(_) => "object",
-    }
-}
+const TYPES: [&str; 6] = ["string", "number", "boolean", "null", "array", "object"];
 
 /// What a local `$ref` of `schema` points to.
 pub(crate) fn referenced<'a>(schema: &Value, root: &'a Value) -> Option<&'a Value> {
