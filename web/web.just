@@ -58,6 +58,7 @@ web-package: web-tools web-modules
     npx tsc -p scripts
     node build/scripts/generate.js {{ quote(guest_target / "wasm32-wasip2/release") }}
     npx tsc -p package
+    node build/scripts/bundle.js
     cp ../LICENSE-* package
 
 [private]

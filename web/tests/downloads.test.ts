@@ -12,7 +12,7 @@ after(() => browser.close());
 
 for (const { name, dialects } of listParsers()) {
   // `hf` carries a pattern engine and a JSON parser besides.
-  const kilobytes = name === "hf" ? 215 : 200;
+  const kilobytes = name === "hf" ? 210 : 200;
   test(`parsing with ${name} downloads only that family, and under ${kilobytes} KB gzipped`, async () => {
     const { files } = await firstParse(browser, site, dialects[0]!.name);
     const others = files.filter((path) => path.endsWith(".wasm") && !path.includes(`/${name}/`));

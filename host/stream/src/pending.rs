@@ -1,7 +1,5 @@
 //! The input that has not yet become deltas.
 
-use memchr::memmem;
-
 use crate::guest::{Event, EventKind, Input, MarkerAt, Output, Promise};
 
 /// The most text in one call to a guest. It keeps the guest's memory small and its calls short.
@@ -94,8 +92,9 @@ impl Pending {
         for Event { kind, .. } in &output.events {
             match kind {
                 EventKind::Reasoning(text) | EventKind::Content(text) => {
-                    let held = &self.text.as_bytes()[self.explained..self.sent];
-                    let Some(start) = memmem::find(held, text.as_bytes()) else {
+                    let held = &self.text[self.explained..self.sent];
+                    let at_start = held.starts_with(text.as_str()).then_some(0);
+                    let Some(start) = at_start.or_else(|| held.find(text.as_str())) else {
                         // The guest rewrites text. Searching for each event would be quadratic.
                         self.explained = self.explained.max(before_slice);
                         return;

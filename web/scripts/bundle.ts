@@ -1,0 +1,13 @@
+/** Joins the main entry point into one file, since each level of imports costs a round trip. */
+
+import { build } from "rolldown";
+
+const ENTRY = "package/dist/index.js";
+
+await build({
+  input: ENTRY,
+  // Families stay apart, to be downloaded on demand.
+  external: (path, importer) => path.endsWith("/parser.js") && importer!.endsWith("families.js"),
+  // Minifying would drop the comments that keep a user's bundler away from Node's modules.
+  output: { file: ENTRY, comments: { jsdoc: false } },
+});
