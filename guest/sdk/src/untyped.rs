@@ -10,16 +10,19 @@ const TELLING_BYTES: usize = 64;
 /// The most closing tags that end a call: its own, its wrapper's and a section's.
 const MAX_CLOSING_TAGS: usize = 3;
 
-/// XML's named entities.
+/// XML's named entities, and the numbered ones that escaping functions write for quotes.
 pub const ENTITIES: &[(&str, &str)] = &[
     ("&lt;", "<"),
     ("&gt;", ">"),
     ("&quot;", "\""),
     ("&apos;", "'"),
+    ("&#34;", "\""),
+    ("&#39;", "'"),
+    ("&#x27;", "'"),
     ("&amp;", "&"),
 ];
 
-/// `text` with XML's named entities decoded.
+/// `text` with the [`ENTITIES`] decoded.
 pub fn decode_entities(text: String) -> String {
     ENTITIES.iter().fold(text, |text, (entity, meaning)| {
         text.replace(entity, meaning)

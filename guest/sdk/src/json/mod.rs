@@ -71,7 +71,7 @@ pub fn read_members(reader: &Reader, syntax: Syntax) -> Reading<'_> {
     read(reader, syntax, true)
 }
 
-/// Reads a call's arguments and writes their members: an object, a string that holds one, or null.
+/// Reads a call's arguments and writes their members: an object, a string that holds one, null or `[]`.
 #[inline(never)]
 pub fn read_arguments(reader: &Reader, syntax: Syntax) -> Reading<'_> {
     Box::pin(async move {
@@ -79,9 +79,9 @@ pub fn read_arguments(reader: &Reader, syntax: Syntax) -> Reading<'_> {
             b'{' => read_members(reader, syntax).await,
             b'"' | b'\'' => nested::read_encoded_members(reader, syntax).await,
             _ => reader
-                .tag(&["null", "None"])
+                .tag(&["null", "None", "[ ]"])
                 .await
-                .map(|_| reader.mended("null arguments")),
+                .map(|_| reader.mended("null or `[]` for no arguments")),
         }
     })
 }
