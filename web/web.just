@@ -25,8 +25,8 @@ test-web: build web-build web-lint web-compile-tests
 
 # Measure parsing in Chromium: the time for a token, the first parse and the downloads.
 [working-directory('web')]
-bench-web: web-package web-compile-tests
-    cargo run --release --locked --workspace --manifest-path ../Cargo.toml --example parser-bench workloads | node build/tests/bench.js
+bench-web: bench-programs web-package web-compile-tests
+    {{ quote(examples / "parser-bench") }} workloads | node build/tests/bench.js
 
 # Make a real tool call with the default model in the playground. It takes many minutes without a GPU.
 [working-directory('web')]

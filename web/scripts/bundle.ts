@@ -8,6 +8,10 @@ await build({
   input: ENTRY,
   // Families stay apart, to be downloaded on demand.
   external: (path, importer) => path.endsWith("/parser.js") && importer!.endsWith("families.js"),
-  // Minifying would drop the comments that keep a user's bundler away from Node's modules.
-  output: { file: ENTRY, comments: { jsdoc: false } },
+  // Compressing would drop the comments that keep a user's bundler away from Node's modules.
+  output: {
+    file: ENTRY,
+    comments: { annotation: true, jsdoc: false },
+    minify: { compress: false, mangle: true, codegen: { removeWhitespace: true } },
+  },
 });

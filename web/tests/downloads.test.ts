@@ -11,12 +11,10 @@ const [browser, site] = await Promise.all([launch(), serve()]);
 after(() => browser.close());
 
 for (const { name, dialects } of listParsers()) {
-  // `hf` carries a pattern engine and a JSON parser besides.
-  const kilobytes = name === "hf" ? 210 : 200;
-  test(`parsing with ${name} downloads only that family, and under ${kilobytes} KB gzipped`, async () => {
+  test(`parsing with ${name} downloads only that family, and under 200 KB gzipped`, async () => {
     const { files } = await firstParse(browser, site, dialects[0]!.name);
     const others = files.filter((path) => path.endsWith(".wasm") && !path.includes(`/${name}/`));
     assert.deepEqual(others, ["/package/generated/parse_bg.wasm"]);
-    assert.ok(gzippedBytes(files) < kilobytes * 1000, `${gzippedBytes(files)} bytes`);
+    assert.ok(gzippedBytes(files) < 200_000, `${gzippedBytes(files)} bytes`);
   });
 }
