@@ -29,6 +29,8 @@ pub(crate) fn usual(patterns: Patterns) -> &'static str {
 pub const MAX_TAG_BYTES: usize = 1024;
 
 const SLOT_START: ByteSet = ByteSet::of(b"{\"");
+/// Bytes of a pattern at which the input may have something else first.
+const FLEXIBLE: ByteSet = ByteSet::SPACE.and(b"=>");
 const WORD_END: ByteSet = ByteSet::SPACE.and(b"<>[]{}()\"'=,;\\|`");
 
 /// A place where a pattern matched.
@@ -139,7 +141,6 @@ pub(crate) fn outline_into(outline: &mut String, mut pattern: &str) -> bool {
 
 /// A quick test by the first letters: false only if `pattern` cannot match at the start of `text`.
 pub(crate) fn may_start(text: &[u8], pattern: &str) -> bool {
-    const FLEXIBLE: ByteSet = ByteSet::SPACE.and(b"=>");
     let pattern = pattern.as_bytes().trim_ascii_start();
     for (offset, (&wanted, &byte)) in pattern.iter().zip(text).enumerate() {
         if FLEXIBLE.contains(wanted) || Slot::at(&pattern[offset..]).is_some() {
@@ -153,10 +154,11 @@ pub(crate) fn may_start(text: &[u8], pattern: &str) -> bool {
 
 /// The bytes that follow `<` in those of `patterns` that start with one.
 pub(crate) fn after_bracket(patterns: &[&str]) -> ByteSet {
+    let is_fixed = |byte| !FLEXIBLE.contains(byte) && !SLOT_START.contains(byte);
     let tags = patterns.iter().map(|tag| tag.trim_ascii().as_bytes());
     tags.fold(ByteSet::NONE, |set, tag| match *tag {
-        [b'<'] | [b'<', b' ' | b'\n' | b'=' | b'>' | b'{' | b'"', ..] => ByteSet::ALL,
-        [b'<', second, ..] => set.and(&[second]),
+        [b'<', second, ..] if is_fixed(second) => set.and(&[second]),
+        [b'<', ..] => ByteSet::ALL,
         _ => set,
     })
 }

@@ -102,10 +102,13 @@ pub(crate) fn open_reasoning<'a>(
     prompt: &str,
     markers: &'a [ReasoningMarkers],
 ) -> Option<&'a ReasoningMarkers> {
-    let ends_with = |marker: &str| prompt.trim_end().ends_with(marker.trim());
     markers
         .iter()
-        .find(|pair| ends_with(&pair.open) && !ends_with(&pair.close))
+        .find(|pair| ends_with_marker(prompt, &pair.open) && !ends_with_marker(prompt, &pair.close))
+}
+
+pub(crate) fn ends_with_marker(prompt: &str, marker: &str) -> bool {
+    prompt.trim_end().ends_with(marker.trim())
 }
 
 pub(crate) fn is_reasoning_open(prompt: &str, markers: &[ReasoningMarkers]) -> bool {

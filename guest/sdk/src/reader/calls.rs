@@ -229,12 +229,11 @@ impl Reader {
     ) -> impl Future<Output = bool> + use<'_> {
         let calls = self.calls.borrow();
         if calls.muted > 0 || calls.captured.is_some() || calls.deferred.is_some() {
-            let is_json = target == Target::JsonArgument;
-            return self.wait(Some(hold_until(stops.and(if is_json {
-                b"\""
-            } else {
-                b""
-            }))));
+            let stops = match target {
+                Target::JsonArgument => stops.and(b"\""),
+                _ => stops,
+            };
+            return self.wait(Some(hold_until(stops)));
         }
         let second_bytes = pattern::after_bracket(tags);
         let bracket: &[u8] = if second_bytes == ByteSet::NONE {

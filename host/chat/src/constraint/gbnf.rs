@@ -182,10 +182,7 @@ impl Speller {
             "null" => return grammar.text("null"),
             "boolean" => return grammar.add(Rule::Class(r#""true" | "false""#.into())),
             "integer" => {
-                let is_bounded = BOUNDS.iter().any(|keyword| schema[keyword].is_number());
-                let bounded = is_bounded
-                    .then(|| integers::within_bounds(schema))
-                    .flatten();
+                let bounded = integers::within_bounds(schema);
                 return grammar.add(Rule::Class(bounded.unwrap_or(INTEGER.into())));
             }
             "number" => return grammar.add(Rule::Class(format!("{INTEGER} {FRACTION}"))),
@@ -229,7 +226,6 @@ impl Speller {
     }
 }
 
-const BOUNDS: [&str; 4] = ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"];
 const INTEGER: &str = r#""-"? ("0" | [1-9] [0-9]{0,18})"#;
 const FRACTION: &str = r#"("." [0-9]{1,18})? ([eE] [-+]? [0-9]{1,2})?"#;
 const STRING_CHARACTER: &str = r#"[^"\\\x00-\x1f] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4})"#;

@@ -5,7 +5,8 @@ use serde_json::Value;
 /// The largest integer that a model is let to write.
 const LARGEST: i128 = 10_i128.pow(19) - 1;
 
-/// Matches the integers that the schema's bounds admit. There is none if they admit none.
+/// Matches the integers that the schema's bounds admit. There is none if it has no bounds, or
+/// if they admit nothing.
 pub(super) fn within_bounds(schema: &Value) -> Option<String> {
     let bound = |keyword: &str| Some(schema[keyword].as_f64()?.clamp(-1e20, 1e20));
     let lows = [
@@ -16,6 +17,9 @@ pub(super) fn within_bounds(schema: &Value) -> Option<String> {
         bound("maximum").map(|high| high.floor() as i128),
         bound("exclusiveMaximum").map(|high| high.ceil() as i128 - 1),
     ];
+    if lows.iter().chain(&highs).all(Option::is_none) {
+        return None;
+    }
     let low = lows.into_iter().flatten().fold(-LARGEST, i128::max);
     let high = highs.into_iter().flatten().fold(LARGEST, i128::min);
     let mut options = runs("-", (-high).max(1), -low);

@@ -17,7 +17,7 @@ use self::grammar::{Grammar, JsonLayout, Rule, RuleId};
 pub use self::masks::{MaskCompiler, Masks};
 use crate::Request;
 use crate::control::{ControlTokens, Piece};
-use crate::format::{Format, fixed_start};
+use crate::format::{Format, ends_with_marker, fixed_start};
 
 /// Shorter text, such as a bracket, is too common in prose to mean that a call begins.
 const MIN_TRIGGER_BYTES: usize = 6;
@@ -81,7 +81,7 @@ impl Demands<'_> {
         }
         // Kept from prose, a model that is not to reason would open a block and never close it.
         let may_open = |pair: &&ReasoningMarkers| {
-            let is_over = self.prompt.trim_end().ends_with(pair.close.trim());
+            let is_over = ends_with_marker(self.prompt, &pair.close);
             self.format.reasons && !pair.open.is_empty() && !is_over
         };
         let Some(usual) = self.format.reasoning.first().filter(may_open) else {

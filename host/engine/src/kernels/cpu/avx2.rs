@@ -41,11 +41,6 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
-    fn prefetch(self, address: *const u8) {
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
-    }
-
-    #[inline(always)]
     fn splat(self, value: f32) -> Self::Floats {
         [unsafe { _mm256_set1_ps(value) }; 2]
     }

@@ -42,11 +42,6 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
-    fn prefetch(self, address: *const u8) {
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
-    }
-
-    #[inline(always)]
     fn splat(self, value: f32) -> Self::Floats {
         unsafe { _mm512_set1_ps(value) }
     }

@@ -26,7 +26,15 @@ pub trait Simd: Copy + Send + Sync + 'static {
     fn vectorise<T>(self, kernel: impl FnOnce() -> T) -> T;
 
     /// Hints that memory will be read soon. Any address will do.
-    fn prefetch(self, _address: *const u8) {}
+    #[inline(always)]
+    fn prefetch(self, _address: *const u8) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: every x86-64 processor has the instruction, and it never faults.
+        unsafe {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            _mm_prefetch::<_MM_HINT_T0>(_address.cast());
+        }
+    }
 
     fn splat(self, value: f32) -> Self::Floats;
     fn load(self, values: &[f32; LANES]) -> Self::Floats;
