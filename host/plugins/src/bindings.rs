@@ -6,6 +6,7 @@ use toolsift_stream::guest;
 mod generated {
     wasmtime::component::bindgen!({
         path: "../../wit",
+        world: "parser",
         ownership: Borrowing { duplicate_if_necessary: true },
     });
 }
