@@ -38,13 +38,13 @@ lint: setup clients-venv
     {{ clients }}/ruff check --no-cache tests
     {{ clients }}/ruff format --no-cache --check tests
 
-# Pack the binary, the manual and the licences into `dist/`.
+# Pack the binary, the manual, the changelog and the licences into `dist/`.
 dist: build
     #!/usr/bin/env bash
     set -euo pipefail
     name=toolsift-$({{ toolsift }} --version | cut -d' ' -f2)-$(rustc --print host-tuple)
     rm -rf "dist/$name" && mkdir -p "dist/$name"
-    cp -r {{ toolsift }} README.md LICENSE-* docs "dist/$name"
+    cp -r {{ toolsift }} README.md CHANGELOG.md LICENSE-* docs "dist/$name"
     tar czf "dist/$name.tar.gz" -C dist "$name"
     rm -r "dist/$name"
     echo "dist/$name.tar.gz"
