@@ -1,6 +1,12 @@
 clients := cache / "clients-venv/bin"
 torch := cache / "torch-venv/bin"
 
+# Install what the tests need, or name what cannot be installed without a password.
+[group('test')]
+test-setup:
+    @tests/prerequisites.sh
+    rustup component add rustfmt clippy
+
 # Run the Rust tests. They share the release profile, so that no dependency is built twice.
 [group('test')]
 test-rust: setup
@@ -52,7 +58,7 @@ fuzz seconds="120" *families:
         -Cllvm-args=-sanitizer-coverage-inline-8bit-counters -Cllvm-args=-sanitizer-coverage-pc-table"
     cargo build --release --locked --manifest-path tests/fuzz/Cargo.toml --features link --target "$host" --target-dir {{ target }}/fuzz
     families="{{ families }}"
-    for family in ${families:-$(ls guest/*/Cargo.toml | cut -d/ -f2 | grep -vx sdk)}; do
+    for family in ${families:-$(grep -l cdylib guest/*/Cargo.toml | cut -d/ -f2)}; do
         folder={{ cache }}/fuzz/$family
         mkdir -p "$folder/corpus"
         echo "Fuzzing $family"
