@@ -25,7 +25,7 @@ impl Granite {
     async fn load() -> Self {
         let files = ModelFiles::locate(MODEL).unwrap();
         // Gateways that start together would otherwise all download these at once.
-        for name in toolsift_chat::Model::FILES {
+        for name in toolsift_template::Model::FILES {
             files.optional_file(name).await.unwrap();
         }
         let read = async |name| fs::read_to_string(files.file(name).await.unwrap()).unwrap();

@@ -3,17 +3,15 @@
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use serde_json::{Map, Value};
+use toolsift_api::{Error, Request};
+use toolsift_schema::{Constraint, Requirements};
 use toolsift_stream::Catalog;
-
-use crate::constraint::Demands;
-use crate::detect::{Samples, detect_with};
-use crate::format::{self, Format};
-use crate::template::{Conversation, dumps};
-use crate::turn::Setting;
-use crate::{
-    Capabilities, Constraint, Detection, Error, Generator, Job, Model, Outline, Prompt, Request,
-    Turn,
+use toolsift_template::{
+    Conversation, Detection, Format, Model, Samples, detect_with, dumps, open_reasoning,
 };
+
+use crate::generator::{Capabilities, DraftContext, Generator, Job, Prompt};
+use crate::turn::{Turn, TurnSetup};
 
 /// How a [`Chat`] reads its model's output.
 #[derive(Clone, Debug)]
@@ -69,11 +67,11 @@ impl Chat {
         catalog: impl Fn() -> Arc<Catalog> + Send + Sync + 'static,
         options: Options,
     ) -> Result<Self, Error> {
-        let (samples, parsers) = (Samples::new(&model.template), catalog());
-        let detection = detect_with(&model.template, &samples, &parsers)?;
+        let (samples, parsers) = (Samples::new(model.template()), catalog());
+        let detection = detect_with(model.template(), &samples, &parsers)?;
         let chat = Self {
             capabilities: generator.capabilities(),
-            dialect_options: format::dialect_options(&model.template),
+            dialect_options: model.template().dialect_options(),
             detected: Mutex::new((Arc::downgrade(&parsers), Arc::new(detection))),
             catalog: Box::new(catalog),
             model,
@@ -129,11 +127,11 @@ impl Chat {
         let reads_ids = self.capabilities.gives_ids
             && (constraint.is_none() || self.generator.constrains_by_id());
         let parser = format.parser.open(&toolsift_stream::Options {
-            tools: Some(format::parser_tools(request.offered_tools())),
+            tools: Some(request.offered_tools().into()),
             reasoning_open,
             reasoning_style: format.reasoning_style,
             dialect_options: self.dialect_options.clone(),
-            vocabulary: reads_ids.then(|| self.model.vocabulary.clone()),
+            vocabulary: reads_ids.then(|| self.model.vocabulary().clone()),
             earlier_calls: request.earlier_calls(),
             ..Default::default()
         })?;
@@ -144,7 +142,7 @@ impl Chat {
             sampling: request.sampling.clone(),
             max_tokens: request.max_tokens.into_iter().chain(room).min(),
             constraint,
-            outline: Some(Outline {
+            draft_context: Some(DraftContext {
                 request: request.clone(),
                 framing: format.framing,
                 written: forced_opening.clone(),
@@ -152,7 +150,7 @@ impl Chat {
         };
         let generation = self.generator.generate(job).await?;
         let prompt_tokens = prompt_tokens.unwrap_or_default();
-        let setting = Setting {
+        let setup = TurnSetup {
             request,
             model: &self.model,
             parser,
@@ -160,39 +158,41 @@ impl Chat {
             prompt_tokens,
             forced_opening: &forced_opening,
         };
-        Turn::new(setting, generation)
+        Turn::new(setup, generation)
     }
 
     async fn prepare(&self, request: &Request) -> Result<Prepared, Error> {
         request.validate()?;
         let format = self.format(request.parser.as_deref())?;
         let mut text = self.render(request, &format)?;
-        let open_reasoning = format::open_reasoning(&text, &format.reasoning);
-        let demands = Demands {
+        let open_reasoning = open_reasoning(&text, &format.reasoning);
+        let requirements = Requirements {
             request,
             format: &format,
-            tokens: &self.model.control,
+            tokens: self.model.control_tokens(),
             open_reasoning,
             prompt: &text,
         };
         let constraint = self
             .capabilities
             .constrains
-            .then(|| demands.constraint())
+            .then(|| requirements.constraint())
             .flatten();
         let forced_opening = if constraint.is_none() {
-            demands.forced_opening()
+            requirements.forced_opening()
         } else {
             String::new()
         };
         let reasoning_open = open_reasoning.is_some();
         text.push_str(&forced_opening);
 
-        let ids = match &self.model.encoder {
+        let ids = match self.model.encoder() {
             Some(encoder) => Some(encoder.encode(&text)?),
-            None if self.capabilities.takes_ids => {
-                Some(self.generator.tokenize(self.model.guard.cut(&text)).await?)
-            }
+            None if self.capabilities.takes_ids => Some(
+                self.generator
+                    .tokenize(self.model.guard().cut(&text))
+                    .await?,
+            ),
             None => None,
         };
         let prompt_tokens = ids.as_ref().map(Vec::len);
@@ -200,7 +200,7 @@ impl Chat {
             Some(ids) => Prompt::Ids(ids),
             None => Prompt::Text(
                 self.model
-                    .guard
+                    .guard()
                     .cut(self.model.without_start_token(&text))
                     .joined(),
             ),
@@ -231,13 +231,13 @@ impl Chat {
             .reasoning
             .iter()
             .flat_map(|pair| [pair.open.trim(), pair.close.trim()]);
-        self.model.template.render(Conversation {
+        self.model.template().render(Conversation {
             messages: &request.messages,
             tools: request.offered_tools(),
             note: note.as_deref(),
             variables: Some(&template_variables(request)),
             finished: false,
-            guard: Some(&self.model.guard),
+            guard: Some(self.model.guard()),
             reasoning_markers: &markers
                 .filter(|marker| !marker.is_empty())
                 .collect::<Vec<_>>(),
@@ -273,7 +273,7 @@ impl Chat {
             }
         }
         // Plugins run here, so other requests go on with the last result rather than wait.
-        let detection = Arc::new(detect_with(&self.model.template, &self.samples, catalog)?);
+        let detection = Arc::new(detect_with(self.model.template(), &self.samples, catalog)?);
         let (seen, latest) = &mut *lock();
         if seen.as_ptr() == Arc::as_ptr(catalog) {
             latest.clone_from(&detection);

@@ -1,8 +1,12 @@
 //! What turns a prompt into tokens: the local engine, or an upstream server.
 
-pub use futures::{future::BoxFuture, stream::BoxStream};
+use std::sync::Arc;
 
-use crate::{Constraint, Error, Outline, Sampling, Usage};
+pub use futures::{future::BoxFuture, stream::BoxStream};
+use toolsift_api::{Error, Request, Sampling, Usage};
+use toolsift_schema::Constraint;
+use toolsift_stream::Framing;
+use toolsift_template::PromptText;
 
 /// The output of one job, closed by [`Output::End`]. Dropping it cancels the job.
 pub type Generation = BoxStream<'static, Result<Output, Error>>;
@@ -41,7 +45,7 @@ pub struct Capabilities {
     pub constrains: bool,
 }
 
-/// One raw completion to generate. Stop strings are not the generator's business.
+/// One raw completion to generate. The turn applies stop strings itself.
 #[derive(Clone, Debug)]
 pub struct Job {
     /// The prompt. Ids include any start token.
@@ -53,7 +57,18 @@ pub struct Job {
     /// The grammar that the output must follow.
     pub constraint: Option<Constraint>,
     /// What the output is likely to be, for a generator that drafts.
-    pub outline: Option<Outline>,
+    pub draft_context: Option<DraftContext>,
+}
+
+/// What a generator can predict the output from, for speculative decoding.
+#[derive(Clone, Debug)]
+pub struct DraftContext {
+    /// The conversation and its tools.
+    pub request: Arc<Request>,
+    /// The text around calls and their arguments.
+    pub framing: Option<Arc<Framing>>,
+    /// Output that the prompt already holds.
+    pub written: String,
 }
 
 /// A rendered conversation.
@@ -63,20 +78,6 @@ pub enum Prompt {
     Ids(Vec<u32>),
     /// Text for the generator to encode, less a start token that encoding adds. See [`PromptText::joined`].
     Text(String),
-}
-
-/// A rendered conversation, cut inside each control token that a message merely spells.
-#[derive(Clone, Debug, PartialEq)]
-pub struct PromptText {
-    /// The pieces, in order.
-    pub pieces: Vec<String>,
-}
-
-impl PromptText {
-    /// One text, with a word joiner (U+2060) at each cut so that no tokenizer finds the token.
-    pub fn joined(&self) -> String {
-        self.pieces.join("\u{2060}")
-    }
 }
 
 /// The next part of a completion. End-of-turn tokens may be left in.

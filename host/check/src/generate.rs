@@ -81,10 +81,7 @@ pub(crate) fn tools() -> Arc<[Tool]> {
         .collect();
     let parameters = json!({"type": "object", "properties": properties}).to_string();
     TOOL_NAMES
-        .map(|name| Tool {
-            name: name.into(),
-            parameters: parameters.clone(),
-        })
+        .map(|name| Tool::new(name, Some(parameters.clone())))
         .into()
 }
 

@@ -4,14 +4,12 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use toolsift_chat::{ChatTemplate, Detection, ModelFiles};
+use toolsift_template::{ChatTemplate, Detection, ModelFiles};
 
 use crate::input::read_text;
-use crate::model::read_files;
+use crate::model::{IGNORES_TOOLS, read_files};
 use crate::sandbox::PluginArgs;
-
-pub const IGNORES_TOOLS: &str =
-    "the chat template ignores tools, so they are described in a system message instead";
+use crate::terminal::printable;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,7 +26,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let template =
         load_template(&args.model).with_context(|| format!("cannot use {}", args.model))?;
-    let detection = toolsift_chat::detect(&template, &args.plugins.load()?.catalog())?;
+    let detection = toolsift_template::detect(&template, &args.plugins.load()?.catalog())?;
     let mut out = io::stdout().lock();
     if args.json {
         writeln!(out, "{}", serde_json::to_string_pretty(&detection)?)?;
@@ -68,7 +66,7 @@ fn report(detection: &Detection, out: &mut impl Write) -> io::Result<()> {
     if let Some(calls) = &detection.rendered_calls {
         writeln!(out, "\nThe template writes known calls like this:\n")?;
         for line in calls.lines() {
-            writeln!(out, "    {}", crate::chat::printable(line))?;
+            writeln!(out, "    {}", printable(line))?;
         }
     }
     Ok(())

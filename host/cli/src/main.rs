@@ -9,6 +9,7 @@ mod parsers;
 mod plugin;
 mod sandbox;
 mod serve;
+mod terminal;
 
 use std::io;
 use std::process::ExitCode;

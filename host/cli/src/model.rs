@@ -5,12 +5,16 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use toolsift::Parsers;
-use toolsift_chat::{Chat, Generator, Model, Options};
+use toolsift_chat::{Chat, Generator, Options};
 use toolsift_hub::ModelFiles;
+use toolsift_template::Model;
 
 use crate::input::read_text;
 
 const DEFAULT_MODEL: &str = "ibm-granite/granite-4.0-350m";
+
+pub const IGNORES_TOOLS: &str =
+    "the chat template ignores tools, so they are described in a system message instead";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Model")]
@@ -104,7 +108,7 @@ impl ModelArgs {
             handle.info().device
         );
         let generator =
-            toolsift_chat::LocalGenerator::new(handle, model, || RandomState::new().hash_one(()));
+            toolsift_local::LocalGenerator::new(handle, model, || RandomState::new().hash_one(()));
         Ok(Arc::new(generator.with_drafting(!no_draft)))
     }
 
@@ -134,7 +138,7 @@ impl ModelArgs {
             None => tracing::info!("parser: {detection}"),
         }
         if !detection.template_writes_tools {
-            tracing::warn!("{}", crate::detect::IGNORES_TOOLS);
+            tracing::warn!("{IGNORES_TOOLS}");
         }
         Ok(chat)
     }
@@ -146,9 +150,9 @@ fn local_seconds() -> i64 {
 }
 
 /// Reads those of the files `names` that a hub id or a folder has.
-pub async fn read_files(id: &str, names: &[&str]) -> Result<toolsift_chat::ModelFiles> {
+pub async fn read_files(id: &str, names: &[&str]) -> Result<toolsift_template::ModelFiles> {
     let location = ModelFiles::locate(id)?;
-    let mut files = toolsift_chat::ModelFiles::new();
+    let mut files = toolsift_template::ModelFiles::new();
     for &name in names {
         if let Some(path) = location.optional_file(name).await? {
             files.insert(name.into(), read_text(&path)?);

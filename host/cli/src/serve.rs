@@ -8,8 +8,9 @@ use std::{env, io, process};
 use anyhow::{Context, Result, bail};
 use clap::builder::NonEmptyStringValueParser;
 use clap::{ValueEnum, value_parser};
-use toolsift_chat::{Generator, Model};
+use toolsift_chat::Generator;
 use toolsift_server::{Config, ReasoningField};
+use toolsift_template::Model;
 use toolsift_upstream::{GgufModel, Kind, ModelSource, Options, Upstream};
 
 use crate::model::ModelArgs;

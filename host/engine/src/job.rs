@@ -74,13 +74,13 @@ impl Sampling {
     }
 }
 
-/// Follows one job's output to restrict and to predict it.
+/// Hooks for constrained and speculative decoding, which follow one job's output.
 ///
 /// For each token the engine calls [`allowed`](Self::allowed), samples, then calls
 /// [`accept`](Self::accept). An accepted token is final, so a guide never has to roll back.
 /// An error ends the job with [`Error::Guide`].
 pub trait Guide: Send {
-    /// Is shown the model's logits for the next token, before masks and penalties.
+    /// Receives the model's logits for the next token, before masks and penalties.
     fn observe(&mut self, _logits: &[f32]) {}
 
     /// The tokens that may come next, or `None` for any: token `t` is bit `t % 32` of word

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use crate::{
     Engine, Error, Info, Options, kernels,
     model::{Config, Decoder, Model},
-    weights::{Reader, Weights},
+    weights::{SafetensorsReader, Weights},
 };
 
 /// Keeps the cache of a model with a very long context within a laptop's memory.
@@ -15,7 +15,7 @@ const DEFAULT_CONTEXT_LIMIT: usize = 32_768;
 pub struct Loader {
     decoder: Decoder,
     weights: Weights,
-    reader: Reader,
+    reader: SafetensorsReader,
     info: Info,
 }
 
@@ -40,7 +40,7 @@ impl Loader {
         Ok(Self {
             decoder,
             weights,
-            reader: Reader::default(),
+            reader: SafetensorsReader::default(),
             info,
         })
     }

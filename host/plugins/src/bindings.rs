@@ -21,7 +21,11 @@ pub(crate) fn with_settings<T>(
 ) -> T {
     let tools: Option<Vec<_>> = settings.tools.map(|tools| {
         (tools.iter())
-            .map(|portable::Tool { name, parameters }| streams::Tool { name, parameters })
+            .map(
+                |portable::Tool {
+                     name, parameters, ..
+                 }| streams::Tool { name, parameters },
+            )
             .collect()
     });
     let marker_tokens: Vec<&str> = settings.marker_tokens.iter().map(String::as_str).collect();

@@ -9,10 +9,11 @@ use axum::http::{HeaderMap, header};
 use axum::middleware::Next;
 use axum::response::Response;
 use subtle::ConstantTimeEq;
-use toolsift_chat::openai::Failure;
+use toolsift_api::ApiError;
 use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, CorsLayer};
 
-use crate::{Config, driver};
+use crate::Config;
+use crate::refusal::refuse;
 
 pub struct Policy {
     api_key: Option<String>,
@@ -50,7 +51,7 @@ impl Policy {
         allowed.any(|allowed| allowed == "*" || allowed.eq_ignore_ascii_case(origin))
     }
 
-    fn check_origin(&self, headers: &HeaderMap) -> Result<(), Failure> {
+    fn check_origin(&self, headers: &HeaderMap) -> Result<(), ApiError> {
         let host = text(headers, header::HOST.as_str()).unwrap_or("localhost");
         let is_own = |origin: &str| {
             origin
@@ -63,7 +64,7 @@ impl Policy {
         {
             let message =
                 format!("Pages from {origin} may not call this server; see --allow-origin.");
-            return Err(Failure::new(403, "origin_not_allowed", message));
+            return Err(ApiError::new(403, "origin_not_allowed", message));
         }
         if self.local_names_only
             && !is_local_name(host)
@@ -75,12 +76,12 @@ impl Policy {
                 "This server does not answer to the name {host}. Give it an --api-key, \
                  or list the name with --allow-origin."
             );
-            return Err(Failure::new(403, "host_not_allowed", message));
+            return Err(ApiError::new(403, "host_not_allowed", message));
         }
         Ok(())
     }
 
-    fn check_key(&self, headers: &HeaderMap) -> Result<(), Failure> {
+    fn check_key(&self, headers: &HeaderMap) -> Result<(), ApiError> {
         let Some(key) = &self.api_key else {
             return Ok(());
         };
@@ -94,21 +95,21 @@ impl Policy {
         }
         let message = "The API key is missing or wrong. \
                        Send it as `Authorization: Bearer KEY` or as `x-api-key: KEY`.";
-        Err(Failure::new(401, "invalid_api_key", message))
+        Err(ApiError::new(401, "invalid_api_key", message))
     }
 }
 
 pub async fn check(State(policy): State<Arc<Policy>>, request: Request, next: Next) -> Response {
     let headers = request.headers();
-    let verdict = match request.uri().path() {
+    let outcome = match request.uri().path() {
         "/health" => Ok(()),
         _ => policy
             .check_origin(headers)
             .and_then(|()| policy.check_key(headers)),
     };
-    match verdict {
+    match outcome {
         Ok(()) => next.run(request).await,
-        Err(failure) => driver::refuse(request, &failure),
+        Err(failure) => refuse(request, &failure),
     }
 }
 

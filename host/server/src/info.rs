@@ -7,10 +7,11 @@ use axum::extract::{Path, Request, State};
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
-use toolsift_chat::openai::Failure;
+use toolsift_api::ApiError;
+use toolsift_api::chat_completions::ChatCompletions;
 
-use crate::api::{Api, ChatCompletions};
-use crate::{Shared, driver};
+use crate::Shared;
+use crate::refusal::{error_response, refuse};
 
 pub async fn health() -> Json<Value> {
     Json(json!({"status": "ok"}))
@@ -28,7 +29,7 @@ pub async fn model(State(shared): State<Arc<Shared>>, Path(name): Path<String>) 
         "The model here is `{}`, not `{name}`.",
         shared.config.model_name
     );
-    ChatCompletions::error_response(&Failure::new(404, "model_not_found", message))
+    error_response::<ChatCompletions>(&ApiError::new(404, "model_not_found", message))
 }
 
 /// Clients read the context length under vLLM's name or under OpenRouter's.
@@ -49,7 +50,7 @@ pub async fn parsers(State(shared): State<Arc<Shared>>) -> Response {
 
 pub async fn metrics(State(shared): State<Arc<Shared>>) -> Response {
     let open_metrics = "application/openmetrics-text; version=1.0.0; charset=utf-8";
-    let in_flight = shared.config.max_requests as usize - shared.places.available_permits();
+    let in_flight = shared.config.max_requests as usize - shared.permits.available_permits();
     (
         [(header::CONTENT_TYPE, open_metrics)],
         shared.metrics.text(in_flight),
@@ -62,7 +63,7 @@ pub async fn nothing_stored(request: Request) -> Response {
         "`{}` is not supported: this server keeps no stored responses or conversations.",
         request.uri().path()
     );
-    driver::refuse(request, &Failure::new(404, "not_supported", message))
+    refuse(request, &ApiError::new(404, "not_supported", message))
 }
 
 pub async fn not_found(request: Request) -> Response {
@@ -70,7 +71,7 @@ pub async fn not_found(request: Request) -> Response {
         "There is no `{}`. The APIs are /v1/chat/completions, /v1/responses and /v1/messages.",
         request.uri().path()
     );
-    driver::refuse(request, &Failure::new(404, "unknown_url", message))
+    refuse(request, &ApiError::new(404, "unknown_url", message))
 }
 
 pub async fn wrong_method(request: Request) -> Response {
@@ -79,5 +80,5 @@ pub async fn wrong_method(request: Request) -> Response {
         request.uri().path(),
         request.method()
     );
-    driver::refuse(request, &Failure::new(405, "method_not_allowed", message))
+    refuse(request, &ApiError::new(405, "method_not_allowed", message))
 }

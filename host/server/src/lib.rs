@@ -2,16 +2,16 @@
 //! Anthropic's Messages.
 
 mod access;
-mod api;
+mod body;
 mod driver;
 mod info;
 mod metrics;
-mod sse;
+mod refusal;
 
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use axum::routing::{any, get, post};
 use axum::serve::ListenerExt;
@@ -20,10 +20,13 @@ use futures::FutureExt;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::Semaphore;
 use toolsift::Parsers;
+pub use toolsift_api::ReasoningField;
+use toolsift_api::Settings;
+use toolsift_api::chat_completions::ChatCompletions;
+use toolsift_api::messages::Messages;
+use toolsift_api::responses::Responses;
 use toolsift_chat::Chat;
-pub use toolsift_chat::openai::ReasoningField;
 
-use api::{ChatCompletions, Messages, RecentItems, Responses};
 use metrics::Metrics;
 
 /// Connections that may wait to be accepted, so that a burst of clients is not made to retry.
@@ -54,9 +57,9 @@ struct Shared {
     chat: Chat,
     parsers: Parsers,
     config: Config,
-    places: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
     metrics: Metrics,
-    recent_items: Arc<RecentItems>,
+    settings: Settings,
     started_at: u64,
 }
 
@@ -87,11 +90,16 @@ pub async fn serve(
     let shared = Arc::new(Shared {
         chat,
         parsers,
-        places: Arc::new(Semaphore::new(config.max_requests as usize)),
+        permits: Arc::new(Semaphore::new(config.max_requests as usize)),
+        settings: Settings {
+            model_name: config.model_name.clone(),
+            reasoning_field: config.reasoning_field,
+            clock: unix_time,
+            recent_items: Arc::default(),
+        },
         config,
         metrics: Metrics::new(),
-        recent_items: Arc::default(),
-        started_at: api::unix_time(),
+        started_at: unix_time(),
     });
     // A token is worth sending at once. A connection on which this fails is dead anyway.
     let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
@@ -99,13 +107,21 @@ pub async fn serve(
     let server = axum::serve(listener, router(&shared, is_loopback));
     let drained = async {
         shutdown.clone().await;
-        let _all_places = shared.places.acquire_many(shared.config.max_requests).await;
+        let _all_permits = shared
+            .permits
+            .acquire_many(shared.config.max_requests)
+            .await;
         tokio::time::sleep(LINGER).await;
     };
     tokio::select! {
         outcome = server.with_graceful_shutdown(shutdown.clone()) => outcome,
         () = drained => Ok(()),
     }
+}
+
+fn unix_time() -> u64 {
+    let elapsed = SystemTime::UNIX_EPOCH.elapsed();
+    elapsed.unwrap_or_default().as_secs()
 }
 
 fn router(shared: &Arc<Shared>, is_loopback: bool) -> Router {

@@ -10,8 +10,8 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
 use tokio::sync::OwnedSemaphorePermit;
-use toolsift_chat::openai::Failure;
-use toolsift_chat::{DiagnosticKind, Error, Event};
+use toolsift::{Delta, DiagnosticKind};
+use toolsift_api::{ApiError, Error, Event};
 
 use crate::Shared;
 
@@ -92,7 +92,7 @@ impl Metrics {
     }
 
     /// Gives `parser` its series at zero, so that a rate sees the first event as a rise.
-    fn introduce(&self, parser: &str) {
+    fn register_parser(&self, parser: &str) {
         let label = [("parser", parser.to_owned())];
         for family in [
             &self.calls,
@@ -106,34 +106,35 @@ impl Metrics {
     }
 }
 
-/// One request's place in the queue and its account. Dropping it frees the one and files the other.
-pub struct Ticket {
+/// Holds one request's permit and counts its events. Dropping it frees the permit and records the
+/// request's status.
+pub struct RequestTracker {
     shared: Arc<Shared>,
     api: &'static str,
-    place: Option<OwnedSemaphorePermit>,
+    permit: Option<OwnedSemaphorePermit>,
     /// When the request came, until its first output.
     waiting_since: Option<Instant>,
     parser: String,
     status: u16,
 }
 
-impl Ticket {
+impl RequestTracker {
     pub fn new(shared: Arc<Shared>, api: &'static str) -> Self {
         Self {
             shared,
             api,
-            place: None,
+            permit: None,
             waiting_since: Some(Instant::now()),
             parser: String::new(),
             status: CLIENT_CLOSED,
         }
     }
 
-    /// Takes a place, if one is free.
+    /// Takes a permit, if one is free.
     pub fn admit(&mut self) -> Result<(), Error> {
-        let place = self
+        let permit = self
             .shared
-            .places
+            .permits
             .clone()
             .try_acquire_owned()
             .map_err(|_| {
@@ -142,12 +143,12 @@ impl Ticket {
                     "The server is at its limit of {limit} requests. Try again."
                 ))
             })?;
-        self.place = Some(place);
+        self.permit = Some(permit);
         Ok(())
     }
 
     pub fn begin_turn(&mut self, parser: &str) {
-        self.shared.metrics.introduce(parser);
+        self.shared.metrics.register_parser(parser);
         self.parser = parser.to_owned();
     }
 
@@ -156,27 +157,31 @@ impl Ticket {
         if let Some(since) = self.waiting_since.take() {
             metrics.first_token.observe(since.elapsed().as_secs_f64());
         }
-        let family = match event {
-            Event::CallStart { .. } => &metrics.calls,
-            Event::CallEnd {
-                complete: false, ..
-            } => &metrics.incomplete_calls,
-            Event::Diagnostic(note) if note.kind == DiagnosticKind::Mended => &metrics.mended_slips,
-            Event::Diagnostic(note) if note.kind == DiagnosticKind::UnknownTool => {
-                &metrics.unknown_tools
-            }
+        let delta = match event {
+            Event::Delta(delta) => delta,
             Event::Finish(finish) => {
-                metrics
-                    .prompt_tokens
-                    .inc_by(finish.usage.prompt_tokens as u64);
-                metrics
-                    .cached_tokens
-                    .inc_by(finish.usage.cached_tokens as u64);
+                let usage = finish.usage;
+                metrics.prompt_tokens.inc_by(usage.prompt_tokens as u64);
+                metrics.cached_tokens.inc_by(usage.cached_tokens as u64);
                 metrics
                     .completion_tokens
-                    .inc_by(finish.usage.completion_tokens as u64);
+                    .inc_by(usage.completion_tokens as u64);
                 return self.succeed();
             }
+        };
+        let family = match delta {
+            Delta::CallStart { .. } => &metrics.calls,
+            Delta::CallEnd {
+                complete: false, ..
+            } => &metrics.incomplete_calls,
+            Delta::Diagnostic {
+                kind: DiagnosticKind::Mended,
+                ..
+            } => &metrics.mended_slips,
+            Delta::Diagnostic {
+                kind: DiagnosticKind::UnknownTool,
+                ..
+            } => &metrics.unknown_tools,
             _ => return,
         };
         family
@@ -188,8 +193,8 @@ impl Ticket {
         self.status = 200;
     }
 
-    /// Accounts for `error`, and gives it as the client is to see it.
-    pub fn fail(&mut self, error: Error) -> Failure {
+    /// Counts `error`, and gives it as the client is to see it.
+    pub fn fail(&mut self, error: Error) -> ApiError {
         match &error {
             Error::Parser { parser, .. } => {
                 let label = [("parser", parser.clone())];
@@ -205,7 +210,7 @@ impl Ticket {
         self.refuse(error.into())
     }
 
-    pub fn refuse(&mut self, failure: Failure) -> Failure {
+    pub fn refuse(&mut self, failure: ApiError) -> ApiError {
         self.status = failure.status;
         if failure.status >= 500 {
             // The message stays out of the log, since it may quote a prompt or an output.
@@ -220,7 +225,7 @@ impl Ticket {
     }
 }
 
-impl Drop for Ticket {
+impl Drop for RequestTracker {
     fn drop(&mut self) {
         let labels = [
             ("api", self.api.to_owned()),

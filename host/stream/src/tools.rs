@@ -17,6 +17,34 @@ pub struct Tool {
     pub name: String,
     /// The JSON Schema of its arguments, as JSON.
     pub parameters: String,
+    /// False if its definition had no schema. `parameters` is then `{}`.
+    #[serde(skip)]
+    pub has_schema: bool,
+    /// What it does, for the model to read. Parsers are not told.
+    #[serde(skip)]
+    pub description: Option<String>,
+    /// True if a server must hold its calls to the schema. Parsers are not told.
+    #[serde(skip)]
+    pub strict: bool,
+}
+
+impl Tool {
+    /// A tool that is not strict and has no description. `schema` is JSON.
+    pub fn new(name: impl Into<String>, schema: Option<String>) -> Self {
+        Self {
+            name: name.into(),
+            has_schema: schema.is_some(),
+            parameters: schema.unwrap_or_else(|| "{}".into()),
+            description: None,
+            strict: false,
+        }
+    }
+
+    /// Reads the schema, if the tool has one and it is JSON.
+    pub fn schema(&self) -> Option<serde_json::Value> {
+        let json = self.has_schema.then_some(&self.parameters)?;
+        serde_json::from_str(json).ok()
+    }
 }
 
 /// What is wrong with a list of tools, and at which line and column.
@@ -69,6 +97,9 @@ struct Definition {
     name: Option<String>,
     #[serde(alias = "input_schema", alias = "inputSchema")]
     parameters: Option<Box<RawValue>>,
+    // These do not matter to parsing, so a wrong type is no error.
+    description: Option<Box<RawValue>>,
+    strict: Option<Box<RawValue>>,
 }
 
 impl<'de> Deserialize<'de> for Tool {
@@ -79,13 +110,17 @@ impl<'de> Deserialize<'de> for Tool {
         }
         let name = (definition.name.filter(|name| !name.is_empty()))
             .ok_or_else(|| de::Error::custom("a tool has no `name`"))?;
-        let parameters = definition.parameters.as_deref().map_or("{}", RawValue::get);
-        if !parameters.starts_with('{') {
+        let parameters = definition.parameters.as_deref().map(RawValue::get);
+        if parameters.is_some_and(|json| !json.starts_with('{')) {
             return Err(de::Error::custom(format_args!(
                 "the `parameters` of the tool {name:?} are not a JSON Schema object"
             )));
         }
-        let parameters = parameters.to_owned();
-        Ok(Self { name, parameters })
+        let description = definition.description;
+        Ok(Self {
+            description: description.and_then(|json| serde_json::from_str(json.get()).ok()),
+            strict: definition.strict.is_some_and(|json| json.get() == "true"),
+            ..Self::new(name, parameters.map(String::from))
+        })
     }
 }

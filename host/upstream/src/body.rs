@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-use toolsift_chat::openai::fields::unsupported;
-use toolsift_chat::{Error, Job, Prompt};
+use toolsift_api::Error;
+use toolsift_chat::{Job, Prompt};
 
 use crate::{Kind, Upstream};
 
@@ -23,7 +23,7 @@ pub struct Body<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     top_p: Option<f32>,
     #[serde(flatten)]
-    particular: Map<String, Value>,
+    engine_fields: Map<String, Value>,
 }
 
 #[derive(Serialize)]
@@ -35,20 +35,20 @@ enum WirePrompt<'a> {
 
 impl<'a> Body<'a> {
     pub fn new(upstream: &'a Upstream, job: &'a Job) -> Result<Self, Error> {
-        let mut particular = match upstream.kind {
+        let mut engine_fields = match upstream.kind {
             Kind::Vllm => vllm(job),
             Kind::Sglang => sglang(upstream, job),
             Kind::LlamaServer => llama_server(upstream, job),
             Kind::OpenAi => openai(job),
         };
-        particular.retain(|_, value| !value.is_null());
+        engine_fields.retain(|_, value| !value.is_null());
         let top_k = job.sampling.top_k.map(|top_k| ("top_k", top_k.into()));
         let extra = job.sampling.extra.iter();
         for (name, value) in extra
             .map(|(name, value)| (name.as_str(), value.clone()))
             .chain(top_k)
         {
-            particular.extend(sampling_parameter(upstream.kind, name, value)?);
+            engine_fields.extend(sampling_parameter(upstream.kind, name, value)?);
         }
         Ok(Self {
             model: &upstream.model.id,
@@ -59,7 +59,7 @@ impl<'a> Body<'a> {
             stream: true,
             temperature: job.sampling.temperature,
             top_p: job.sampling.top_p,
-            particular,
+            engine_fields,
         })
     }
 }
@@ -73,7 +73,9 @@ fn sampling_parameter(
     let (name, value) = match (kind, name) {
         (Kind::OpenAi, "top_k") if value == 0 => return Ok(None),
         (Kind::OpenAi, "frequency_penalty" | "presence_penalty" | "logit_bias") => (name, value),
-        (Kind::OpenAi, _) | (Kind::LlamaServer, "min_tokens") => return Err(unsupported(name)),
+        (Kind::OpenAi, _) | (Kind::LlamaServer, "min_tokens") => {
+            return Err(Error::unsupported(name));
+        }
         (Kind::LlamaServer, "repetition_penalty") => ("repeat_penalty", value),
         (Kind::Vllm | Kind::Sglang, "top_k") if value == 0 => (name, json!(-1)),
         _ => (name, value),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use reqwest::{Method, RequestBuilder, Response, Url, redirect};
 use serde::de::DeserializeOwned;
-use toolsift_chat::Error;
+use toolsift_api::Error;
 
 use crate::{Options, StartError, failure};
 

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use toolsift_chat::Error;
+use toolsift_api::Error;
 
 use crate::client::Client;
 use crate::{Kind, ModelSource, Options, failure, gguf};

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use serde_json::Value;
-use toolsift_chat::Error;
+use toolsift_api::Error;
 
 /// How much of an upstream's own message is passed on.
 const MAX_MESSAGE_CHARS: usize = 1000;
@@ -70,7 +70,7 @@ pub fn reported(status: Option<u16>, body: &str) -> Error {
         Some(429) => (429, "rate_limit_exceeded"),
         Some(503) => (503, "upstream_unavailable"),
         Some(408 | 504) => (504, "upstream_timeout"),
-        // These are the gateway's to mend, not the client's, whose own key and model were fine.
+        // The gateway's settings are at fault here: the client's own key and model were fine.
         Some(401 | 403) => {
             let message =
                 "The upstream refused the key in TOOLSIFT_UPSTREAM_API_KEY, or needs one.";

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::json;
-use toolsift_chat::Error;
+use toolsift_api::Error;
 
 use crate::client::Client;
 use crate::failure;

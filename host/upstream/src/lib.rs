@@ -12,7 +12,9 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
-use toolsift_chat::{BoxFuture, Capabilities, Error, Generation, Generator, Job, PromptText};
+use toolsift_api::Error;
+use toolsift_chat::{BoxFuture, Capabilities, Generation, Generator, Job};
+use toolsift_template::PromptText;
 
 use client::Client;
 pub use discovery::StartError;

@@ -9,7 +9,8 @@ use reqwest::Response;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use sse_core::{SseDecoder, SseEvent};
-use toolsift_chat::{Error, Generation, Output, Usage};
+use toolsift_api::{Error, Usage};
+use toolsift_chat::{Generation, Output};
 
 use crate::client::Client;
 use crate::gguf::PreservedTokens;
@@ -25,7 +26,7 @@ const TRAILER_TIMEOUT: Duration = Duration::from_secs(1);
 /// Reads `response` only when asked for more, so that a slow client holds the upstream back.
 /// Dropping the result closes the connection, which is how these servers are told to stop.
 pub fn read(upstream: &Upstream, response: Response) -> Generation {
-    let reader = Reader {
+    let stream = CompletionStream {
         response,
         client: upstream.client.clone(),
         kind: upstream.kind,
@@ -37,12 +38,12 @@ pub fn read(upstream: &Upstream, response: Response) -> Generation {
         usage: Usage::default(),
         ended: false,
     };
-    Box::pin(futures::stream::unfold(reader, async |mut reader| {
-        Some((reader.next().await?, reader))
+    Box::pin(futures::stream::unfold(stream, async |mut stream| {
+        Some((stream.next().await?, stream))
     }))
 }
 
-struct Reader {
+struct CompletionStream {
     response: Response,
     client: Client,
     kind: Kind,
@@ -58,7 +59,7 @@ struct Reader {
     ended: bool,
 }
 
-impl Reader {
+impl CompletionStream {
     async fn next(&mut self) -> Option<Result<Output, Error>> {
         while self.ready.is_empty() && !self.ended {
             let bytes = match self.stopped {

@@ -1,26 +1,27 @@
 //! One turn in progress: a generator's output goes through stop strings and the parser.
 
-mod referee;
 mod stop;
+mod validator;
 
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use futures::{Stream, StreamExt};
-use toolsift_stream::FinishReason as Ending;
+use toolsift_api::{Error, Event, Request, Usage};
+use toolsift_stream::FinishReason;
+use toolsift_template::{ControlTokens, Model, Piece};
 
-use self::referee::Referee;
 use self::stop::{StopStrings, Unit};
-use crate::control::{ControlTokens, Piece};
-use crate::{Error, Event, Finish, Generation, Model, Output, Request, Usage};
+use self::validator::Validator;
+use crate::generator::{Generation, Output};
 
 /// The events of one turn, up to [`Event::Finish`] or an error. A call that is open at either is
 /// ended as incomplete first. Dropping a turn cancels it.
 pub struct Turn {
     /// Dropped as soon as the turn's end is known, which frees the generator.
     generation: Option<Generation>,
-    reader: Reader,
+    parsing: Parsing,
     stops: Option<StopStrings>,
     vocabulary: Arc<toolsift_stream::Vocabulary>,
     control: Arc<ControlTokens>,
@@ -31,23 +32,23 @@ pub struct Turn {
     failure: Option<Error>,
 }
 
-struct Reader {
+struct Parsing {
     parser: toolsift_stream::Stream,
-    referee: Referee,
+    validator: Validator,
 }
 
-impl Reader {
+impl Parsing {
     fn read(&mut self, unit: Unit) -> Result<(), Error> {
         match unit {
             Unit::Bytes([]) => Ok(()),
-            Unit::Bytes(bytes) => self.referee.read(self.parser.push_bytes(bytes)?),
-            Unit::Token(id) => self.referee.read(self.parser.push_token(id)?),
+            Unit::Bytes(bytes) => self.validator.read(self.parser.push_bytes(bytes)?),
+            Unit::Token(id) => self.validator.read(self.parser.push_token(id)?),
         }
     }
 }
 
 /// What a turn is made of, besides the generator's output.
-pub(crate) struct Setting<'a> {
+pub(crate) struct TurnSetup<'a> {
     pub request: Arc<Request>,
     pub model: &'a Model,
     pub parser: toolsift_stream::Stream,
@@ -58,36 +59,36 @@ pub(crate) struct Setting<'a> {
 }
 
 impl Turn {
-    pub(crate) fn new(setting: Setting, generation: Generation) -> Result<Self, Error> {
-        let Setting {
+    pub(crate) fn new(setup: TurnSetup, generation: Generation) -> Result<Self, Error> {
+        let TurnSetup {
             request,
             model,
             parser,
             reads_ids,
             prompt_tokens,
             forced_opening,
-        } = setting;
+        } = setup;
         let stops = StopStrings::new(&request.stop);
-        let mut reader = Reader {
+        let mut parsing = Parsing {
             parser,
-            referee: Referee::new(request),
+            validator: Validator::new(request),
         };
         let pieces = match reads_ids && !forced_opening.is_empty() {
-            true => model.control.split(forced_opening),
+            true => model.control_tokens().split(forced_opening),
             false => vec![Piece::Text(forced_opening)],
         };
         for piece in pieces {
-            reader.read(match piece {
+            parsing.read(match piece {
                 Piece::Text(text) => Unit::Bytes(text.as_bytes()),
                 Piece::Token(id) => Unit::Token(id),
             })?;
         }
         Ok(Self {
             generation: Some(generation),
-            reader,
+            parsing,
             stops,
-            vocabulary: model.vocabulary.clone(),
-            control: model.control.clone(),
+            vocabulary: model.vocabulary().clone(),
+            control: model.control_tokens().clone(),
             reads_ids,
             matched_stop: None,
             usage: Usage {
@@ -100,7 +101,7 @@ impl Turn {
 
     /// The name of the parser that reads this turn.
     pub fn parser(&self) -> &str {
-        &self.reader.parser.parser().dialect().name
+        &self.parsing.parser.parser().dialect().name
     }
 
     /// The length of the prompt, or zero if only the generator can tell.
@@ -121,16 +122,16 @@ impl Turn {
                     ..usage
                 };
                 return self.finish(if stopped {
-                    Ending::Stop
+                    FinishReason::Stop
                 } else {
-                    Ending::Length
+                    FinishReason::Length
                 });
             }
         }
         if self.matched_stop.is_some() {
-            self.finish(Ending::StopString)
-        } else if self.reader.referee.is_satisfied() {
-            self.finish(Ending::Abort)
+            self.finish(FinishReason::StopString)
+        } else if self.parsing.validator.has_its_only_call() {
+            self.finish(FinishReason::Abort)
         } else {
             Ok(())
         }
@@ -169,7 +170,7 @@ impl Turn {
             return Ok(());
         }
         if self.reads_ids && self.stops.is_none() {
-            return self.reader.read(unit);
+            return self.parsing.read(unit);
         }
         let (bytes, added) = match unit {
             Unit::Bytes(bytes) => (bytes, None),
@@ -178,41 +179,39 @@ impl Turn {
                     bytes,
                     (self.reads_ids && self.vocabulary.is_added(id)).then_some(id),
                 ),
-                // The parser's stream has the words for an id that is in no vocabulary.
-                None => return self.reader.read(unit),
+                // The parser's stream reports an id that is not in the vocabulary.
+                None => return self.parsing.read(unit),
             },
         };
         let Some(stops) = &mut self.stops else {
-            return self.reader.read(Unit::Bytes(bytes));
+            return self.parsing.read(Unit::Bytes(bytes));
         };
-        self.matched_stop = stops.push(bytes, added, |unit| self.reader.read(unit))?;
+        self.matched_stop = stops.push(bytes, added, |unit| self.parsing.read(unit))?;
         Ok(())
     }
 
     /// Releases what the stop strings and the parser still hold.
-    fn drain(&mut self, ending: Ending) -> Result<(), Error> {
+    fn drain(&mut self, reason: FinishReason) -> Result<(), Error> {
         self.generation = None;
         if let Some(mut stops) = self.stops.take() {
-            stops.flush(|unit| self.reader.read(unit))?;
+            stops.flush(|unit| self.parsing.read(unit))?;
         }
-        self.reader.referee.read(self.reader.parser.finish(ending)?)
+        self.parsing
+            .validator
+            .read(self.parsing.parser.finish(reason)?)
     }
 
-    fn finish(&mut self, ending: Ending) -> Result<(), Error> {
-        self.drain(ending)?;
-        let reason = self.reader.referee.verdict(ending)?;
-        let finish = Finish {
-            reason,
-            stop_string: self.matched_stop.take(),
-            usage: self.usage,
-        };
-        self.reader.referee.events.push_back(Event::Finish(finish));
-        Ok(())
+    fn finish(&mut self, reason: FinishReason) -> Result<(), Error> {
+        self.drain(reason)?;
+        let stop_string = self.matched_stop.take();
+        self.parsing
+            .validator
+            .finish(reason, stop_string, self.usage)
     }
 
-    /// The generator failed. What it wrote until then is delivered, and its error is the one to tell.
+    /// The generator failed. What it wrote until then is delivered, followed by its error.
     fn abort(&mut self, error: Error) -> Result<(), Error> {
-        self.drain(Ending::Abort).ok();
+        self.drain(FinishReason::Abort).ok();
         Err(error)
     }
 }
@@ -223,7 +222,7 @@ impl Stream for Turn {
     fn poll_next(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         let turn = self.get_mut();
         loop {
-            if let Some(event) = turn.reader.referee.events.pop_front() {
+            if let Some(event) = turn.parsing.validator.events.pop_front() {
                 return Poll::Ready(Some(Ok(event)));
             }
             let Some(generation) = &mut turn.generation else {
@@ -240,7 +239,7 @@ impl Stream for Turn {
             };
             if let Err(error) = step {
                 turn.generation = None;
-                turn.reader.referee.abandon();
+                turn.parsing.validator.abandon();
                 turn.failure = Some(error);
             }
         }

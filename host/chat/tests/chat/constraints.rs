@@ -4,7 +4,10 @@ use std::sync::Mutex;
 
 use serde_json::{Value, json};
 use toolsift::Parser;
-use toolsift_chat::{FinishReason, Job, MaskCompiler, Model, Output, Request};
+use toolsift_api::Request;
+use toolsift_chat::{Job, Output};
+use toolsift_schema::MaskCompiler;
+use toolsift_template::Model;
 
 use crate::support::*;
 
@@ -101,15 +104,15 @@ fn required_calls_fit_their_schemas_in_every_framed_format() {
                     ..request.clone()
                 });
                 // A turn validates strict calls, so this reason also says that they fit.
-                let reason = played.ending.as_ref().map(|finish| finish.reason);
+                let reason = played.ending.as_ref().map(|finish| finish.finish_reason());
                 let is_still_reasoning =
-                    reason == Ok(FinishReason::Length) && played.reply.calls.is_empty();
-                if reason == Ok(FinishReason::ToolCalls) {
+                    reason == Ok("length") && played.reply.tool_calls.is_empty();
+                if reason == Ok("tool_calls") {
                     constrained.push(name.clone());
                 } else if !is_still_reasoning && played.job.constraint.is_some() {
                     faults.push(format!(
                         "{name} with {markers:?}: {reason:?}, {:?}",
-                        played.reply.calls
+                        played.reply.tool_calls
                     ));
                 }
             }
@@ -176,13 +179,13 @@ fn a_named_call_comes_once_and_after_the_reasoning() {
         assert_eq!(
             played
                 .reply
-                .calls
+                .tool_calls
                 .iter()
                 .map(|call| &call.name)
                 .collect::<Vec<_>>(),
             ["get"]
         );
-        assert_eq!(played.reason(), FinishReason::ToolCalls);
+        assert_eq!(played.reason(), "tool_calls");
     }
 }
 
@@ -195,14 +198,14 @@ fn strict_tools_leave_prose_free_and_bind_the_calls_after_it() {
             random_stage(&model, [bytes("a < b {"), vec![END]].concat()).play(hermes(body.clone()));
         assert_eq!(
             (prose.reply.content.as_str(), prose.reason()),
-            ("a < b {", FinishReason::Stop)
+            ("a < b {", "stop")
         );
         let stage = random_stage(&model, [bytes("On it. "), trigger].concat());
         for _ in 0..10 {
             let played = stage.play(hermes(body.clone()));
             assert_eq!(
                 (played.reply.content.trim(), played.reason()),
-                ("On it.", FinishReason::ToolCalls)
+                ("On it.", "tool_calls")
             );
         }
     }
@@ -215,7 +218,7 @@ fn answers_fit_the_response_format() {
         json!({"type": "json_schema", "json_schema": {"name": "x", "schema": parameters()}});
     for _ in 0..20 {
         let played = stage.play(hermes(json!({"response_format": format})));
-        assert_eq!(played.reason(), FinishReason::Stop);
+        assert_eq!(played.reason(), "stop");
         let count = played.reply.content.parse::<Value>().unwrap()["count"]
             .as_u64()
             .unwrap();
@@ -236,7 +239,7 @@ fn a_schema_that_no_grammar_can_hold_is_not_refused() {
     let played = stage.play(hermes(
         json!({"tools": [tool("f", schema, true)], "tool_choice": "required"}),
     ));
-    assert_eq!(played.reason(), FinishReason::ToolCalls);
+    assert_eq!(played.reason(), "tool_calls");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use toolsift_chat::{Basis, ChatTemplate, detect};
+use toolsift_template::{Basis, ChatTemplate, detect};
 
 use crate::support::*;
 

@@ -1,7 +1,7 @@
 //! Choosing a parser by what a template does.
 
 use serde_json::json;
-use toolsift_chat::{Basis, ChatTemplate, Detection, FinishReason, detect};
+use toolsift_template::{Basis, ChatTemplate, Detection, detect};
 
 use crate::support::*;
 
@@ -97,5 +97,5 @@ fn a_template_that_ignores_tools_is_reported_and_can_still_call() {
     let played = stage.play(request(
         json!({"tools": [tool("f", json!({}), false)], "tool_choice": "required"}),
     ));
-    assert_eq!(played.reason(), FinishReason::ToolCalls);
+    assert_eq!(played.reason(), "tool_calls");
 }

@@ -1,7 +1,7 @@
-//! Histories as clients send them, through templates with the habits of real ones.
+//! Histories as clients send them, through templates with the quirks of real ones.
 
 use serde_json::{Value, json};
-use toolsift_chat::ChatTemplate;
+use toolsift_template::ChatTemplate;
 
 use crate::support::*;
 

@@ -1,9 +1,8 @@
-//! Tests of `toolsift-chat`, with the real parser components and granite's real tokenizer.
+//! Tests of a turn and its parts, with the real parser components and granite's real tokenizer.
 
 mod constraints;
 mod corpus;
 mod detection;
-mod drafts;
 mod history;
 mod prompts;
 mod support;

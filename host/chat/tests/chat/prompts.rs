@@ -2,7 +2,9 @@
 
 use futures::executor::block_on;
 use serde_json::json;
-use toolsift_chat::{Capabilities, ChatTemplate, Error, Message, Model, Request};
+use toolsift_api::{Error, InputMessage, Request};
+use toolsift_chat::Capabilities;
+use toolsift_template::{ChatTemplate, Model};
 
 use crate::support::*;
 
@@ -91,8 +93,8 @@ fn a_template_cannot_be_made_to_assemble_a_token() {
 fn the_system_message_may_use_control_tokens() {
     let model = byte_model(PLAIN_TEMPLATE, &["<think>"]);
     let messages = vec![
-        Message::System("<think>".into()),
-        Message::User("<think>".into()),
+        InputMessage::System("<think>".into()),
+        InputMessage::User("<think>".into()),
     ];
     let played = Stage::silent(&model, IDS).play(Request {
         messages,

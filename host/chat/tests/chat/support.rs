@@ -5,9 +5,11 @@ use std::sync::{Arc, LazyLock, Mutex};
 use futures::executor::block_on;
 use futures::{StreamExt, stream};
 use serde_json::{Value, json};
-use toolsift::{Catalog, Parsers};
-use toolsift_chat::openai::ChatRequest;
+use toolsift::{Catalog, Message, Parsers};
+use toolsift_api::chat_completions::ChatRequest;
+use toolsift_api::{Error, Event, Finish, Request, Usage};
 use toolsift_chat::*;
+use toolsift_template::{Model, ModelFiles};
 
 pub static CATALOG: LazyLock<Arc<Catalog>> =
     LazyLock::new(|| Parsers::builtin().unwrap().catalog());
@@ -169,7 +171,7 @@ pub struct Stage {
 pub struct Played {
     pub job: Job,
     pub events: Vec<Event>,
-    pub reply: Reply,
+    pub reply: Message,
     pub ending: Result<Finish, Error>,
 }
 
@@ -206,8 +208,12 @@ impl Stage {
             Err(error) => Err(error.clone()),
         };
         let events: Vec<Event> = items.into_iter().flatten().collect();
-        let mut reply = Reply::default();
-        events.iter().for_each(|event| reply.absorb(event));
+        let mut reply = Message::default();
+        for event in &events {
+            if let Event::Delta(delta) = event {
+                reply.add(delta.as_ref());
+            }
+        }
         Ok(Played {
             job: self.player.job.lock().unwrap().take().unwrap(),
             events,
@@ -236,7 +242,7 @@ impl Played {
         text
     }
 
-    pub fn reason(&self) -> FinishReason {
-        self.ending.as_ref().unwrap().reason
+    pub fn reason(&self) -> &'static str {
+        self.ending.as_ref().unwrap().finish_reason()
     }
 }

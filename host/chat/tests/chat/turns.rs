@@ -1,13 +1,15 @@
 //! From a generator's output to events.
 
 use serde_json::{Value, json};
-use toolsift_chat::{Error, Event, FinishReason, Output};
+use toolsift::Delta;
+use toolsift_api::{Error, Event};
+use toolsift_chat::Output;
 
 use crate::support::*;
 
 const CALL: &str = "<tool_call>\n{\"name\": \"f\", \"arguments\": {\"n\": 12}}\n</tool_call>";
 
-fn with_tool(mut body: Value) -> toolsift_chat::Request {
+fn with_tool(mut body: Value) -> toolsift_api::Request {
     let strict = body.as_object_mut().unwrap().remove("strict").is_some();
     let parameters =
         json!({"type": "object", "properties": {"n": {"type": "integer", "maximum": 9}}});
@@ -28,7 +30,7 @@ fn recorded_ids_give_the_recorded_calls() {
             vec![Ok(Output::Ids(tokens.clone())), end(true)]
         })
         .play(request);
-        let calls = played.reply.calls.iter();
+        let calls = played.reply.tool_calls.iter();
         let calls = calls.map(|call| json!({"name": call.name, "arguments": call.arguments.parse::<Value>().unwrap()}));
         assert_eq!(calls.collect::<Value>(), case["expect"]["tool_calls"]);
         assert_eq!(played.reply.content.trim(), case["expect"]["content"]);
@@ -83,7 +85,7 @@ fn a_stop_string_ends_the_text_however_it_is_cut() {
             let played = Stage::new(&model, IDS, move |_| script.clone())
                 .play(request(json!({"stop": stops})));
             assert_eq!(played.reply.content.trim_end(), content.trim_end());
-            assert_eq!(played.reason(), FinishReason::Stop);
+            assert_eq!(played.reason(), "stop");
             assert_eq!(played.ending.unwrap().stop_string.as_deref(), matched);
         }
     }
@@ -99,10 +101,7 @@ fn a_call_that_is_cut_off_is_never_complete() {
     };
     let by_limit = play_text(json!({}), [half(), vec![end(false)]].concat());
     let by_stop = play_text(json!({"stop": "2}"}), saying(CALL));
-    assert_eq!(
-        [by_limit.reason(), by_stop.reason()],
-        [FinishReason::Length; 2]
-    );
+    assert_eq!([by_limit.reason(), by_stop.reason()], ["length"; 2]);
     let by_error = play_text(json!({}), [half(), vec![Err(failure.clone())]].concat());
     assert_eq!(by_error.ending, Err(failure));
     let by_silence = play_text(json!({}), half());
@@ -111,22 +110,27 @@ fn a_call_that_is_cut_off_is_never_complete() {
         Err(Error::Upstream { status: 502, .. })
     ));
     for played in [by_limit, by_stop, by_error, by_silence] {
-        assert!(played.events.contains(&Event::CallEnd {
+        assert!(played.events.contains(&Event::Delta(Delta::CallEnd {
             index: 0,
             complete: false
-        }));
-        assert!(played.reply.calls[0].arguments.parse::<Value>().is_err());
+        })));
+        assert!(
+            played.reply.tool_calls[0]
+                .arguments
+                .parse::<Value>()
+                .is_err()
+        );
     }
 }
 
 #[test]
 fn a_turn_without_parallel_calls_ends_at_its_first() {
     let twice = || saying(&format!("{CALL}\n{CALL}"));
-    assert_eq!(play_text(json!({}), twice()).reply.calls.len(), 2);
+    assert_eq!(play_text(json!({}), twice()).reply.tool_calls.len(), 2);
     let played = play_text(json!({"parallel_tool_calls": false}), twice());
     assert_eq!(
-        (played.reply.calls.len(), played.reason()),
-        (1, FinishReason::ToolCalls)
+        (played.reply.tool_calls.len(), played.reason()),
+        (1, "tool_calls")
     );
 }
 
@@ -136,7 +140,7 @@ fn with_tool_choice_none_no_tool_is_offered_or_called() {
     assert!(!played.prompt_text().contains("<tools>"));
     assert_eq!(
         (played.reply.content.as_str(), played.reason()),
-        (CALL, FinishReason::Stop)
+        (CALL, "stop")
     );
 }
 
@@ -152,8 +156,11 @@ fn without_a_grammar_the_prompt_opens_the_call() {
             .ends_with("<|end_of_role|><tool_call>\n{\"name\": \"")
     );
     assert_eq!(
-        (required.reply.calls[0].name.as_str(), required.reason()),
-        ("g", FinishReason::ToolCalls)
+        (
+            required.reply.tool_calls[0].name.as_str(),
+            required.reason()
+        ),
+        ("g", "tool_calls")
     );
 
     let named = play_text(
@@ -166,7 +173,10 @@ fn without_a_grammar_the_prompt_opens_the_call() {
             .ends_with("{\"name\": \"f\", \"arguments\":")
     );
     assert_eq!(
-        named.reply.calls[0].arguments.parse::<Value>().unwrap(),
+        named.reply.tool_calls[0]
+            .arguments
+            .parse::<Value>()
+            .unwrap(),
         json!({"n": 1})
     );
 }
@@ -177,8 +187,13 @@ fn a_call_that_breaks_a_strict_schema_is_withheld() {
     assert!(
         matches!(&played.ending, Err(Error::InvalidOutput(cause)) if cause.contains("$.n does not satisfy `maximum`"))
     );
-    assert!(played.reply.calls[0].incomplete);
-    assert!(played.reply.calls[0].arguments.parse::<Value>().is_err());
+    assert!(!played.reply.tool_calls[0].complete);
+    assert!(
+        played.reply.tool_calls[0]
+            .arguments
+            .parse::<Value>()
+            .is_err()
+    );
 }
 
 #[test]
@@ -192,7 +207,7 @@ fn without_a_grammar_an_answer_is_opened_and_checked() {
     assert!(good.prompt_text().contains("^[a-c]+$") && good.prompt_text().ends_with('{'));
     assert_eq!(
         (good.reply.content.as_str(), good.reason()),
-        ("{\"id\": \"abc\"}", FinishReason::Stop)
+        ("{\"id\": \"abc\"}", "stop")
     );
     for bad in ["\"id\": \"abd\"}", "}", "\"id\": 1}", "nonsense"] {
         assert!(
@@ -207,11 +222,14 @@ fn a_request_may_choose_its_parser() {
     let stage = Stage::new(&GRANITE, TEXT, |_| {
         saying("<tool_call>f<arg_key>n</arg_key><arg_value>1</arg_value></tool_call>")
     });
-    let with_parser = |name: &str| toolsift_chat::Request {
+    let with_parser = |name: &str| toolsift_api::Request {
         parser: Some(name.into()),
         ..with_tool(json!({}))
     };
-    assert_eq!(stage.play(with_parser("glm47")).reply.calls[0].name, "f");
+    assert_eq!(
+        stage.play(with_parser("glm47")).reply.tool_calls[0].name,
+        "f"
+    );
     assert!(
         stage
             .try_play(with_parser("glm48"))

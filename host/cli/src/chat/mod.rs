@@ -3,20 +3,21 @@
 mod screen;
 
 use std::io::{self, IsTerminal, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use futures::TryStreamExt;
-use serde_json::{Value, json};
-use toolsift_chat::openai::fields::Function;
-use toolsift_chat::openai::{Completion, ReasoningField};
-use toolsift_chat::{Chat, Diagnostic, Event, Finish, Message, Reply, Request, Sampling, Tool};
+use serde_json::json;
+use toolsift::Message;
+use toolsift_api::chat_completions::{message_json, usage_json};
+use toolsift_api::{Event, Finish, InputMessage, ReasoningField, Request, Sampling};
+use toolsift_chat::Chat;
 
 use self::screen::Screen;
-pub use self::screen::printable;
-use crate::input::read_text;
+use crate::input::read_tools;
 use crate::model::ModelArgs;
 use crate::sandbox::PluginArgs;
+use crate::terminal::printable;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -51,14 +52,10 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 async fn converse(args: Args) -> Result<()> {
+    let tools = args.tools.as_deref().map(read_tools).transpose()?;
     let request = Request {
-        messages: args.system.into_iter().map(Message::System).collect(),
-        tools: args
-            .tools
-            .as_deref()
-            .map(read_tools)
-            .transpose()?
-            .unwrap_or_default(),
+        messages: args.system.into_iter().map(InputMessage::System).collect(),
+        tools: tools.flatten().unwrap_or_default().to_vec(),
         sampling: Sampling {
             temperature: args.temperature,
             seed: args.seed,
@@ -77,31 +74,12 @@ async fn converse(args: Args) -> Result<()> {
         screen: (!args.json).then(Screen::new),
     };
     match args.prompt {
-        Some(prompt) => conversation.turn([Message::User(prompt)]).await.map(drop),
+        Some(prompt) => conversation
+            .turn([InputMessage::User(prompt)])
+            .await
+            .map(drop),
         None => conversation.run().await,
     }
-}
-
-fn read_tools(path: &Path) -> Result<Vec<Tool>> {
-    let text = read_text(path)?;
-    let read = || -> Result<Vec<Tool>> {
-        // This reader says where a file is malformed, but keeps no descriptions.
-        toolsift::read_tools(&text)?;
-        let file: Value = serde_json::from_str(&text)?;
-        let tools = file
-            .get("tools")
-            .unwrap_or(&file)
-            .as_array()
-            .into_iter()
-            .flatten();
-        let read_tool = |tool: &Value| {
-            let function: Function =
-                serde_json::from_value(tool.get("function").unwrap_or(tool).clone())?;
-            Ok(function.into_tool("function")?)
-        };
-        tools.map(read_tool).collect()
-    };
-    read().with_context(|| format!("cannot use the tools in {}", path.display()))
 }
 
 struct Conversation {
@@ -115,14 +93,15 @@ impl Conversation {
     /// Goes on until stdin ends.
     async fn run(&mut self) -> Result<()> {
         while let Some(line) = self.ask("you")? {
-            let mut said = Vec::from_iter((!line.trim().is_empty()).then_some(Message::User(line)));
+            let mut said =
+                Vec::from_iter((!line.trim().is_empty()).then_some(InputMessage::User(line)));
             while !said.is_empty() {
                 let reply = self.turn(std::mem::take(&mut said)).await?;
-                for call in reply.calls.into_iter().filter(|call| !call.incomplete) {
+                for call in reply.tool_calls.into_iter().filter(|call| call.complete) {
                     let Some(content) = self.ask(&format!("result of {}", call.name))? else {
                         return Ok(());
                     };
-                    said.push(Message::Tool {
+                    said.push(InputMessage::Tool {
                         call_id: call.id,
                         content,
                     });
@@ -148,27 +127,20 @@ impl Conversation {
         Ok(line)
     }
 
-    async fn turn(&mut self, said: impl IntoIterator<Item = Message>) -> Result<Reply> {
+    async fn turn(&mut self, said: impl IntoIterator<Item = InputMessage>) -> Result<Message> {
         self.request.messages.extend(said);
         let mut turn = self.chat.turn(self.request.clone()).await?;
-        let (mut reply, mut diagnostics) = (Reply::default(), Vec::new());
         while let Some(event) = turn.try_next().await? {
-            reply.absorb(&event);
             if let Some(screen) = &mut self.screen {
                 screen.show(&event)?;
             }
-            match event {
-                Event::Diagnostic(diagnostic) => diagnostics.push(diagnostic),
-                Event::Finish(finish) => {
-                    if self.screen.is_none() {
-                        print_json(&reply, &finish, &diagnostics)?;
-                    }
-                    self.request
-                        .messages
-                        .push(Message::Assistant(reply.clone()));
-                    return Ok(reply);
+            if let Event::Finish(finish) = event {
+                if self.screen.is_none() {
+                    print_json(&finish)?;
                 }
-                _ => {}
+                let reply = InputMessage::Assistant(finish.message.clone());
+                self.request.messages.push(reply);
+                return Ok(finish.message);
             }
         }
         bail!("the turn ended without a reason")
@@ -176,20 +148,12 @@ impl Conversation {
 }
 
 /// Prints a turn in the shape that `toolsift parse` gives a message, with the usage.
-fn print_json(reply: &Reply, finish: &Finish, diagnostics: &[Diagnostic]) -> io::Result<()> {
-    let completion = Completion {
-        id: String::new(),
-        model: String::new(),
-        created: 0,
-        reasoning_field: ReasoningField::default(),
-    };
-    let whole = completion.whole(reply, finish);
-    let choice = &whole["choices"][0];
+fn print_json(finish: &Finish) -> io::Result<()> {
     let line = json!({
-        "finish_reason": choice["finish_reason"],
-        "diagnostics": diagnostics,
-        "message": choice["message"],
-        "usage": whole["usage"],
+        "finish_reason": finish.finish_reason(),
+        "diagnostics": finish.message.diagnostics,
+        "message": message_json(&finish.message, ReasoningField::default()),
+        "usage": usage_json(&finish.usage),
     });
     writeln!(io::stdout(), "{line}")
 }

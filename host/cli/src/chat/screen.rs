@@ -4,7 +4,10 @@ use std::io::{self, Write};
 
 use anstream::{AutoStream, stdout};
 use clap::builder::styling::{AnsiColor, Style};
-use toolsift_chat::{Event, FinishReason};
+use toolsift::Delta;
+use toolsift_api::Event;
+
+use crate::terminal::printable;
 
 const LABEL: Style = Style::new().bold();
 
@@ -12,7 +15,7 @@ const LABEL: Style = Style::new().bold();
 enum Part {
     Reasoning,
     Content,
-    Call,
+    ToolCall,
     Note,
 }
 
@@ -65,18 +68,9 @@ impl Screen {
 
     pub fn show(&mut self, event: &Event) -> io::Result<()> {
         match event {
-            Event::Reasoning(text) => self.write(Part::Reasoning, text)?,
-            Event::Content(text) => self.write(Part::Content, text)?,
-            Event::CallStart { name, .. } => self.write(Part::Call, &format!("{name} "))?,
-            Event::Arguments { text, .. } => self.write(Part::Call, text)?,
-            Event::CallEnd { complete, .. } => {
-                self.notes
-                    .extend((!complete).then(|| "a call was cut off, and must not be run".into()));
-                self.close()?;
-            }
-            Event::Diagnostic(diagnostic) => self.notes.push(diagnostic.message.clone()),
+            Event::Delta(delta) => self.show_delta(delta)?,
             Event::Finish(finish) => {
-                if finish.reason == FinishReason::Length && self.notes.is_empty() {
+                if finish.is_truncated() && self.notes.is_empty() {
                     self.notes.push("the turn reached its token limit".into());
                 }
                 self.close()?;
@@ -87,6 +81,26 @@ impl Screen {
             }
         }
         self.out.flush()
+    }
+
+    fn show_delta(&mut self, delta: &Delta) -> io::Result<()> {
+        match delta {
+            Delta::Reasoning(text) => self.write(Part::Reasoning, text),
+            Delta::Content(text) => self.write(Part::Content, text),
+            Delta::CallStart { name, .. } => self.write(Part::Call, &format!("{name} ")),
+            Delta::Arguments { text, .. } => self.write(Part::Call, text),
+            Delta::CallEnd { complete, .. } => {
+                if !complete {
+                    self.notes
+                        .push("a call was cut off, and must not be run".into());
+                }
+                self.close()
+            }
+            Delta::Diagnostic { message, .. } => {
+                self.notes.push(message.clone());
+                Ok(())
+            }
+        }
     }
 
     fn write(&mut self, part: Part, text: &str) -> io::Result<()> {
@@ -102,16 +116,4 @@ impl Screen {
     fn close(&mut self) -> io::Result<()> {
         self.open.take().map_or(Ok(()), |_| writeln!(self.out))
     }
-}
-
-/// Escapes the characters with which a model's text could command the terminal.
-pub fn printable(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for character in text.chars() {
-        match character.is_control() && !"\n\t".contains(character) {
-            true => shown.extend(character.escape_default()),
-            false => shown.push(character),
-        }
-    }
-    shown
 }

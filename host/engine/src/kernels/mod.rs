@@ -58,7 +58,7 @@ pub trait Kernels: Send {
     /// SiLU of each row's first half, times its second half.
     fn swiglu(&mut self, gate_and_up: Tensor<2>) -> Tensor<2>;
 
-    /// Turns each query and key head by its row's angles: cosines, then sines, in `rotations`.
+    /// Rotates each query and key head by its row's angles: cosines, then sines, in `rotations`.
     fn rotate(&mut self, qkv: Tensor<2>, rotations: Tensor<2>) -> Tensor<2>;
 
     /// Caches each row's keys and values, then attends to its sequence up to its own position.

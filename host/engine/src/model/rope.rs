@@ -65,7 +65,7 @@ impl RopeParameters {
                     "original_max_position_embeddings",
                     self.original_max_position_embeddings,
                 )?;
-                // Pairs that turned often during training keep their speed; the rest slow down.
+                // Pairs that rotated often during training keep their speed; the rest slow down.
                 let turns = trained_positions * frequency / TAU;
                 let kept = ((turns - low) / (high - low)).clamp(0.0, 1.0);
                 Ok(kept * frequency + (1.0 - kept) * frequency / factor)

@@ -6,7 +6,7 @@ mod rows;
 use std::collections::BTreeMap;
 
 use burn::tensor::{Tensor, TensorData};
-pub use reader::Reader;
+pub use reader::SafetensorsReader;
 #[cfg(test)]
 pub use rows::Format;
 pub use rows::Rows;

@@ -46,14 +46,14 @@ impl Section {
 }
 
 #[derive(Default)]
-pub struct Reader {
+pub struct SafetensorsReader {
     /// What is known to be left of the current file. Empty between files.
     sections: VecDeque<Section>,
     /// The start of a piece whose end has not arrived.
     partial: Vec<u8>,
 }
 
-impl Reader {
+impl SafetensorsReader {
     pub fn push(&mut self, mut bytes: &[u8], weights: &mut Weights) -> Result<(), Error> {
         while !bytes.is_empty() {
             let section = self.sections.pop_front().unwrap_or(Section::HeaderLength);

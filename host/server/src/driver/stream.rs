@@ -14,13 +14,12 @@ use bytes::Bytes;
 use futures::future::BoxFuture;
 use futures::{FutureExt, Stream, StreamExt};
 use tokio::time::{Instant, Sleep, sleep};
-use toolsift_chat::openai::Failure;
-use toolsift_chat::{Error, Event, Turn};
+use toolsift_api::{Api, ApiError, Error, Event, SseBuffer};
+use toolsift_chat::Turn;
 
 use super::round::Round;
-use crate::api::Api;
-use crate::metrics::Ticket;
-use crate::sse::Events;
+use crate::metrics::RequestTracker;
+use crate::refusal::error_response;
 
 /// How long a stream may be silent. Proxies and clients give up on one that stays so.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
@@ -32,13 +31,17 @@ type Starting = BoxFuture<'static, Result<Turn, Error>>;
 
 /// Waits for the turn to start, so that a refusal has its status. If that takes until the first
 /// keep-alive is due, the stream opens without it, and a refusal becomes an error event.
-pub async fn respond<A: Api>(api: A, mut starting: Starting, mut ticket: Ticket) -> Response {
+pub async fn respond<A: Api>(
+    api: A,
+    mut starting: Starting,
+    mut tracker: RequestTracker,
+) -> Response {
     let mut silence = Box::pin(sleep(KEEP_ALIVE));
     let phase = tokio::select! {
         biased;
         turn = &mut starting => match turn {
             Ok(turn) => Phase::Starting(std::future::ready(Ok(turn)).boxed()),
-            Err(error) => return A::error_response(&ticket.fail(error)),
+            Err(error) => return error_response::<A>(&tracker.fail(error)),
         },
         () = &mut silence => Phase::Starting(starting),
     };
@@ -51,11 +54,10 @@ pub async fn respond<A: Api>(api: A, mut starting: Starting, mut ticket: Ticket)
     let answer = Answer {
         api,
         phase,
-        ticket,
+        tracker,
         silence,
-        gathered: Events::default(),
+        gathered: SseBuffer::default(),
         round: Arc::default(),
-        cut_off: false,
     };
     (headers, Body::from_stream(answer)).into_response()
 }
@@ -65,13 +67,11 @@ pub async fn respond<A: Api>(api: A, mut starting: Starting, mut ticket: Ticket)
 struct Answer<A> {
     api: A,
     phase: Phase,
-    ticket: Ticket,
+    tracker: RequestTracker,
     silence: Pin<Box<Sleep>>,
     /// Events that wait one round of the scheduler for more to join them.
-    gathered: Events,
+    gathered: SseBuffer,
     round: Arc<Round>,
-    /// Whether part of an incomplete call has been sent.
-    cut_off: bool,
 }
 
 enum Phase {
@@ -81,39 +81,35 @@ enum Phase {
 }
 
 impl<A: Api> Answer<A> {
-    fn step(&mut self, context: &mut Context, out: &mut Events) -> Poll<Result<(), Error>> {
+    fn step(&mut self, context: &mut Context, out: &mut SseBuffer) -> Poll<Result<(), Error>> {
         match &mut self.phase {
             Phase::Starting(starting) => {
                 let turn = ready!(starting.poll_unpin(context))?;
-                self.ticket.begin_turn(turn.parser());
+                self.tracker.begin_turn(turn.parser());
                 self.api.open(turn.prompt_tokens(), out);
                 self.phase = Phase::Running(Box::new(turn));
             }
             Phase::Running(turn) => {
                 let event = ready!(turn.poll_next_unpin(context));
-                self.write(&event.unwrap_or_else(|| Err(super::unfinished()))?, out);
+                self.write(&event.unwrap_or_else(|| Err(unfinished()))?, out);
             }
             Phase::Over => return Poll::Pending,
         }
         Poll::Ready(Ok(()))
     }
 
-    fn write(&mut self, event: &Event, out: &mut Events) {
-        self.ticket.count(event);
+    fn write(&mut self, event: &Event, out: &mut SseBuffer) {
+        self.tracker.count(event);
         self.api.write(event, out);
-        self.cut_off |= matches!(
-            event,
-            Event::CallEnd {
-                complete: false,
-                ..
-            }
-        );
-        if let Event::Finish(_) = event {
-            self.close(self.cut_off.then(Failure::cut_off_call), out);
+        if let Event::Finish(finish) = event {
+            self.close(
+                finish.has_incomplete_call().then(ApiError::cut_off_call),
+                out,
+            );
         }
     }
 
-    fn close(&mut self, failure: Option<Failure>, out: &mut Events) {
+    fn close(&mut self, failure: Option<ApiError>, out: &mut SseBuffer) {
         self.phase = Phase::Over;
         self.api.close(failure.as_ref(), out);
     }
@@ -132,7 +128,7 @@ impl<A: Api> Stream for Answer<A> {
             && let Poll::Ready(step) = self.step(context, &mut out)
         {
             if let Err(error) = step {
-                let failure = self.ticket.fail(error);
+                let failure = self.tracker.fail(error);
                 self.close(Some(failure), &mut out);
             }
         }
@@ -152,6 +148,10 @@ impl<A: Api> Stream for Answer<A> {
             out.raw(": keep-alive\n\n");
         }
         self.silence.as_mut().reset(Instant::now() + KEEP_ALIVE);
-        Poll::Ready(Some(Ok(out.into_bytes())))
+        Poll::Ready(Some(Ok(out.into_bytes().into())))
     }
+}
+
+pub fn unfinished() -> Error {
+    Error::Model("The turn ended without a finish.".into())
 }

@@ -3,8 +3,9 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use toolsift_chat::{LocalGenerator, Model, ModelFiles};
 use toolsift_engine::{Device, Loader, Options};
+use toolsift_local::LocalGenerator;
+use toolsift_template::{Model, ModelFiles};
 use toolsift_web_bridge::seed;
 use wasm_bindgen::prelude::*;
 

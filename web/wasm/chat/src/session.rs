@@ -7,11 +7,13 @@ use futures::StreamExt;
 use futures::channel::oneshot;
 use js_sys::Promise;
 use serde_json::json;
-use toolsift_chat::openai::{ChatRequest, Chunk, Completion, Failure, ReasoningField};
-use toolsift_chat::{Chat, Event, Generator, Model, Options, Reply};
+use toolsift_api::chat_completions::{ChatRequest, Chunk, Completion};
+use toolsift_api::{ApiError, Event, ReasoningField};
+use toolsift_chat::{Chat, Generator, Options};
 use toolsift_engine::Info;
 use toolsift_stream::Catalog;
 use toolsift_stream::guest::Component;
+use toolsift_template::Model;
 use toolsift_web_bridge::{JsComponent, Runner, read_description, seed};
 use wasm_bindgen::prelude::*;
 
@@ -185,7 +187,7 @@ async fn answer(
     completion: &Completion,
     listener: &Listener,
     stopped: oneshot::Receiver<()>,
-) -> Result<String, Failure> {
+) -> Result<String, ApiError> {
     let ChatRequest {
         request,
         stream,
@@ -199,19 +201,17 @@ async fn answer(
     };
     send(completion.opening());
 
-    let mut reply = Reply::default();
     while let Some(event) = events.next().await {
         let event = event?;
-        reply.absorb(&event);
         completion.chunk(&event).into_iter().for_each(send);
         if let Event::Finish(finish) = event {
             if include_usage {
                 send(completion.usage(&finish.usage));
             }
-            if stream && reply.calls.iter().any(|call| call.incomplete) {
-                return Err(Failure::cut_off_call());
+            if stream && finish.has_incomplete_call() {
+                return Err(ApiError::cut_off_call());
             }
-            return Ok(completion.whole(&reply, &finish).to_string());
+            return Ok(completion.whole(&finish).to_string());
         }
     }
     Ok("null".into())

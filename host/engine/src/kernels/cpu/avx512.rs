@@ -26,7 +26,7 @@ impl Avx512 {
 
 impl Simd for Avx512 {
     const NAME: &str = "AVX-512";
-    const HOLDS_A_STRIP: bool = true;
+    const FITS_ALL_PANELS: bool = true;
 
     type Floats = __m512;
     type Sums = __m512i;

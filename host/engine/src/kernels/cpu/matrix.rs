@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::{
     arena::{Arena, Region},
     simd::{LANES, Simd},
-    tiles::{Block, InputGroup, STRIP_PANELS, add_float_panel, add_int8_strip},
+    tiles::{Block, InputGroup, TASK_PANELS, add_float_panel, add_int8_task},
 };
 use crate::{
     Error, Precision,
@@ -14,7 +14,7 @@ use crate::{
     weights::Rows,
 };
 
-/// Rows up to which a strip's totals are kept on the stack: with so few, allocating would show.
+/// Rows up to which a task's totals are kept on the stack: with so few, allocating would show.
 const STACK_ROWS: usize = 8;
 /// Rows from which quantising the input is worth sharing out.
 const PARALLEL_ROWS: usize = 8;
@@ -40,7 +40,7 @@ impl Matrix {
             Precision::Full => inputs * size_of::<[f32; LANES]>(),
             Precision::Int8 => inputs.div_ceil(GROUP) * size_of::<Block>(),
         };
-        let panels = outputs.div_ceil(LANES).next_multiple_of(STRIP_PANELS);
+        let panels = outputs.div_ceil(LANES).next_multiple_of(TASK_PANELS);
         let region = arena.allocate(panels * panel_bytes)?;
         Ok(Self {
             outputs,
@@ -120,8 +120,8 @@ impl Matrix {
     pub fn multiply(&self, simd: impl Simd, arena: &Arena, input: &[f32]) -> Vec<f32> {
         let rows = input.len() / self.inputs;
         match self.precision {
-            Precision::Full => self.map_strips(arena, rows, |strip, totals| {
-                let panels = bytemuck::cast_slice::<_, [f32; LANES]>(strip).chunks(self.inputs);
+            Precision::Full => self.map_tasks(arena, rows, |weights, totals| {
+                let panels = bytemuck::cast_slice::<_, [f32; LANES]>(weights).chunks(self.inputs);
                 for (panel, totals) in panels.zip(totals.chunks_mut(rows)) {
                     let next = panel.as_ptr_range().end;
                     simd.vectorise(
@@ -132,10 +132,10 @@ impl Matrix {
             }),
             Precision::Int8 => {
                 let groups = self.quantise_input(simd, input, rows);
-                self.map_strips(arena, rows, |strip, totals| {
+                self.map_tasks(arena, rows, |weights, totals| {
                     simd.vectorise(
                         #[inline(always)]
-                        || add_int8_strip(simd, bytemuck::cast_slice(strip), &groups, totals),
+                        || add_int8_task(simd, bytemuck::cast_slice(weights), &groups, totals),
                     );
                 })
             }
@@ -164,8 +164,8 @@ impl Matrix {
         groups
     }
 
-    /// Runs `multiply` on every strip, in parallel, and lays the totals out as `[rows, outputs]`.
-    fn map_strips(
+    /// Runs `multiply` on each task's panels, in parallel, and lays the totals out as `[rows, outputs]`.
+    fn map_tasks(
         &self,
         arena: &Arena,
         rows: usize,
@@ -173,20 +173,20 @@ impl Matrix {
     ) -> Vec<f32> {
         let mut output = Vec::with_capacity(rows * self.outputs);
         let cells = SharedCells(output.as_mut_ptr());
-        let strips = arena
+        let tasks = arena
             .get::<u8>(&self.region)
-            .par_chunks(STRIP_PANELS * self.panel_bytes);
-        strips
+            .par_chunks(TASK_PANELS * self.panel_bytes);
+        tasks
             .enumerate()
             .with_max_len(1)
-            .for_each(|(index, strip)| {
+            .for_each(|(index, weights)| {
                 let totals: &mut [[f32; LANES]] = if rows <= STACK_ROWS {
-                    &mut [[0.0; LANES]; STRIP_PANELS * STACK_ROWS][..STRIP_PANELS * rows]
+                    &mut [[0.0; LANES]; TASK_PANELS * STACK_ROWS][..TASK_PANELS * rows]
                 } else {
-                    &mut vec![[0.0; LANES]; STRIP_PANELS * rows]
+                    &mut vec![[0.0; LANES]; TASK_PANELS * rows]
                 };
-                multiply(strip, totals);
-                let columns = (index * STRIP_PANELS * LANES..self.outputs).step_by(LANES);
+                multiply(weights, totals);
+                let columns = (index * TASK_PANELS * LANES..self.outputs).step_by(LANES);
                 for (panel, column) in totals.chunks(rows).zip(columns) {
                     for (row, lanes) in panel.iter().enumerate() {
                         // SAFETY: the row and the columns are in range, and no other panel has these columns.
@@ -216,7 +216,7 @@ impl SharedCells {
     /// Those cells must lie within the allocation, and no other thread may touch them.
     #[inline(always)]
     unsafe fn write(&self, offset: usize, lanes: &[f32; LANES], room: usize) {
-        // SAFETY: the caller's promise. The usual case has a fixed size, so that it is inlined.
+        // SAFETY: guaranteed by the caller. The usual case has a fixed size, so that it is inlined.
         unsafe {
             if room >= LANES {
                 self.0.add(offset).cast::<[f32; LANES]>().write(*lanes);

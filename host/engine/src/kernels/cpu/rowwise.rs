@@ -27,7 +27,7 @@ pub fn swiglu(gate_and_up: &[f32], output: &mut [f32]) {
     }
 }
 
-/// Turns each head in place, pairing its first half with its second as transformers does.
+/// Rotates each head in place, pairing its first half with its second as transformers does.
 #[inline(always)]
 pub fn rotate(heads: &mut [f32], rotation: &[f32]) {
     let (cosines, sines) = rotation.split_at(rotation.len() / 2);

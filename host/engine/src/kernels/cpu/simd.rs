@@ -11,8 +11,8 @@ pub const LANES: usize = 16;
 /// An instruction set. Holding a value proves that the processor has it.
 pub trait Simd: Copy + Send + Sync + 'static {
     const NAME: &str;
-    /// Whether the registers hold a full tile's sums for all panels of a strip.
-    const HOLDS_A_STRIP: bool = false;
+    /// Whether the registers hold a full tile's sums for all panels of a task.
+    const FITS_ALL_PANELS: bool = false;
 
     /// A float in each lane.
     type Floats: Copy;

@@ -13,8 +13,8 @@ use crate::kernels::quantise::GROUP;
 /// Six rows' sums, one load of weights and two temporaries fill AVX2's sixteen registers.
 const TILE_ROWS: usize = 6;
 
-/// Panels that are multiplied in one call, and side by side where the registers allow.
-pub const STRIP_PANELS: usize = 4;
+/// Panels that one parallel task multiplies, side by side where the registers allow.
+pub const TASK_PANELS: usize = 4;
 
 /// One group of the int8 weights of sixteen outputs.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -88,26 +88,26 @@ impl Prefetcher {
     }
 }
 
-/// Adds `inputs`, which are `[groups, rows]`, times `strip` to `totals`, which are `[panels, rows]`.
+/// Adds `inputs`, which are `[groups, rows]`, times `weights` to `totals`, which are `[panels, rows]`.
 #[inline(always)]
-pub fn add_int8_strip<S: Simd>(
+pub fn add_int8_task<S: Simd>(
     simd: S,
-    strip: &[Block],
+    weights: &[Block],
     inputs: &[InputGroup],
     totals: &mut [[f32; LANES]],
 ) {
-    let (groups, rows) = (strip.len() / STRIP_PANELS, totals.len() / STRIP_PANELS);
+    let (groups, rows) = (weights.len() / TASK_PANELS, totals.len() / TASK_PANELS);
     if rows == 1 {
         // One row is bound by memory, which serves several streams faster than one.
         for group in 0..groups {
-            let blocks = array::from_fn(|panel| &strip[panel * groups + group]);
+            let blocks = array::from_fn(|panel| &weights[panel * groups + group]);
             let mut ahead = blocks.map(|block| block.prefetcher(512, 1));
-            int8_tile::<S, STRIP_PANELS, 1>(simd, blocks, &mut ahead, &inputs[group..], totals, 1);
+            int8_tile::<S, TASK_PANELS, 1>(simd, blocks, &mut ahead, &inputs[group..], totals, 1);
         }
-    } else if S::HOLDS_A_STRIP {
-        add_int8_panels::<S, STRIP_PANELS>(simd, strip, inputs, totals);
+    } else if S::FITS_ALL_PANELS {
+        add_int8_panels::<S, TASK_PANELS>(simd, weights, inputs, totals);
     } else {
-        for (panel, totals) in strip.chunks(groups).zip(totals.chunks_mut(rows)) {
+        for (panel, totals) in weights.chunks(groups).zip(totals.chunks_mut(rows)) {
             add_int8_panels::<S, 1>(simd, panel, inputs, totals);
         }
     }

@@ -36,8 +36,8 @@ impl Workers {
     pub fn run_awake(&self, work: impl FnMut() + Send) {
         // Locked for as long as the work runs, and released by a panic too.
         let work = Mutex::new(work);
-        // No task may exist before every thread is here: one that began to spin while it owed a
-        // task's result would never finish that task.
+        // No task may exist before every thread is here: one that began to spin in the middle
+        // of a task would never finish it.
         let arrived = Barrier::new(self.count());
         self.0.broadcast(|thread| {
             let lead = (thread.index() == 0).then(|| work.lock().expect("nothing has run yet"));

@@ -1,4 +1,4 @@
-// Turns the query and key heads in place. One thread for each pair of values.
+// Rotates the query and key heads in place. One thread for each pair of values.
 
 const HALF = HEAD_SIZE / 2u;
 

@@ -1,0 +1,152 @@
+//! Checks a turn's deltas against `tool_choice`, `strict` and `response_format`.
+
+use std::collections::VecDeque;
+use std::mem;
+use std::sync::Arc;
+
+use serde_json::Value;
+use toolsift_api::{Error, Event, Finish, Request, ToolChoice, Usage};
+use toolsift_schema::validate;
+use toolsift_stream::{Delta, FinishReason, Message};
+
+pub(super) struct Validator {
+    request: Arc<Request>,
+    /// What has passed and is yet to be sent.
+    pub events: VecDeque<Event>,
+    message: Message,
+    in_call: bool,
+}
+
+impl Validator {
+    pub(super) fn new(request: Arc<Request>) -> Self {
+        Self {
+            request,
+            events: VecDeque::new(),
+            message: Message::default(),
+            in_call: false,
+        }
+    }
+
+    /// Whether the request allows one call only, and that has been made.
+    pub(super) fn has_its_only_call(&self) -> bool {
+        !self.message.tool_calls.is_empty() && !self.in_call && !self.request.allows_many_calls()
+    }
+
+    pub(super) fn read<'a>(
+        &mut self,
+        deltas: impl Iterator<Item = Delta<&'a str>>,
+    ) -> Result<(), Error> {
+        for delta in deltas {
+            if self.has_its_only_call() {
+                break;
+            }
+            match delta {
+                Delta::CallStart { name, .. } => self.check_name(name)?,
+                Delta::CallEnd { complete: true, .. } => self.check_arguments()?,
+                _ => {}
+            }
+            self.pass(delta);
+        }
+        Ok(())
+    }
+
+    fn pass(&mut self, delta: Delta<&str>) {
+        match delta {
+            Delta::CallStart { .. } => self.in_call = true,
+            Delta::CallEnd { .. } => self.in_call = false,
+            _ => {}
+        }
+        self.message.add(delta);
+        self.events.push_back(Event::Delta(delta.into_owned()));
+    }
+
+    fn check_name(&self, name: &str) -> Result<(), Error> {
+        match &self.request.tool_choice {
+            ToolChoice::Named(wanted) if wanted != name => Err(Error::InvalidOutput(format!(
+                "the model called {name:?}, not the tool that `tool_choice` names"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    fn check_arguments(&mut self) -> Result<(), Error> {
+        let Some(call) = self.message.tool_calls.last() else {
+            return Ok(());
+        };
+        let mut tools = self.request.tools.iter();
+        let Some(tool) = tools.find(|tool| tool.strict && tool.name == call.name) else {
+            return Ok(());
+        };
+        let Err(fault) = check(&call.arguments, &tool.schema().unwrap_or_default()) else {
+            return Ok(());
+        };
+        // The closing brace comes with the call's end, so it has not been sent yet. Without it, no
+        // client can parse the arguments and run the call.
+        let last_arguments = self.events.iter_mut().rev().find_map(|event| match event {
+            Event::Delta(Delta::Arguments { text, .. }) => Some(text),
+            _ => None,
+        });
+        if let Some(text) = last_arguments {
+            text.truncate(text.rfind('}').unwrap_or(text.len()));
+        }
+        Err(Error::InvalidOutput(format!(
+            "the model's call to {:?} does not match the tool's schema: {fault}",
+            tool.name
+        )))
+    }
+
+    /// Ends any open call as incomplete, for a turn that fails.
+    pub(super) fn abandon(&mut self) {
+        if self.in_call {
+            self.pass(Delta::CallEnd {
+                index: self.message.tool_calls.len() - 1,
+                complete: false,
+            });
+        }
+    }
+
+    /// Checks the turn as a whole, and ends it.
+    pub(super) fn finish(
+        &mut self,
+        reason: FinishReason,
+        stop_string: Option<String>,
+        usage: Usage,
+    ) -> Result<(), Error> {
+        // Skip these checks if a stop string, the token limit or an abort ended the turn.
+        if reason == FinishReason::Stop && self.message.tool_calls.is_empty() {
+            self.check_answer()?;
+        }
+        self.events.push_back(Event::Finish(Finish {
+            // Generation is aborted only once the turn has all that the request allows.
+            reason: match reason {
+                FinishReason::Abort => FinishReason::Stop,
+                other => other,
+            },
+            message: mem::take(&mut self.message),
+            stop_string,
+            usage,
+        }));
+        Ok(())
+    }
+
+    fn check_answer(&self) -> Result<(), Error> {
+        if self.request.requires_call() {
+            return Err(Error::InvalidOutput(
+                "the model made no call, though `tool_choice` requires one".into(),
+            ));
+        }
+        let Some(schema) = self.request.response_format.schema() else {
+            return Ok(());
+        };
+        check(&self.message.content, &schema).map_err(|fault| {
+            Error::InvalidOutput(format!(
+                "the model's answer does not match `response_format`: {fault}"
+            ))
+        })
+    }
+}
+
+fn check(json: &str, schema: &Value) -> Result<(), String> {
+    let value = serde_json::from_str(json).map_err(|error| error.to_string())?;
+    validate(&value, schema)
+}

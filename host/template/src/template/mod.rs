@@ -1,0 +1,318 @@
+//! A model's chat template.
+
+mod capabilities;
+mod history;
+mod jinja;
+mod json;
+mod python;
+mod source;
+
+use minijinja::value::Serde;
+use serde_json::{Map, Value};
+use toolsift_api::{Error, InputMessage, Request};
+use toolsift_stream::Tool;
+
+use self::capabilities::TemplateCapabilities;
+use self::history::Writer;
+use self::jinja::Jinja;
+pub use self::json::dumps;
+use crate::files::{ModelFiles, read_json};
+use crate::guard::{GUARD, Guard};
+
+/// A model's chat template, with its capabilities as found by probing it.
+pub struct ChatTemplate {
+    default: Variant,
+    /// Some models keep a second template for requests with tools.
+    tool_use: Option<Variant>,
+    special_tokens: Map<String, Value>,
+    response_template: Option<Value>,
+}
+
+struct Variant {
+    source: String,
+    jinja: Jinja,
+    capabilities: TemplateCapabilities,
+    /// It predates `tools` and `strftime_now`, and wants both as text in `functions` and `datetime`.
+    reads_functions: bool,
+}
+
+/// What to render, and how.
+#[derive(Clone, Copy, Default)]
+pub struct Conversation<'a> {
+    /// The history.
+    pub messages: &'a [InputMessage],
+    /// The tools on offer.
+    pub tools: &'a [Tool],
+    /// Instructions to add to the system message.
+    pub note: Option<&'a str>,
+    /// Extra variables for the template.
+    pub variables: Option<&'a Map<String, Value>>,
+    /// Leaves out the generation prompt.
+    pub finished: bool,
+    /// Escapes control tokens in the messages.
+    pub guard: Option<&'a Guard>,
+    /// Markers that stay unescaped in the assistant's content, since templates look for them.
+    pub reasoning_markers: &'a [&'a str],
+    /// The form of call ids, if the model reads meaning into them.
+    pub id_pattern: Option<&'a str>,
+    /// The local time, in seconds since 1970.
+    pub local_seconds: i64,
+}
+
+impl ChatTemplate {
+    /// The files that [`ChatTemplate::from_files`] reads, where a model has them.
+    pub const FILES: [&str; 5] = [
+        "tokenizer_config.json",
+        "special_tokens_map.json",
+        "chat_template.jinja",
+        "chat_template.json",
+        "additional_chat_templates/tool_use.jinja",
+    ];
+
+    /// Compiles a template from its source and the text of the start and end tokens.
+    pub fn new(source: &str, bos_token: &str, eos_token: &str) -> Result<Self, Error> {
+        let tokens = [
+            ("bos_token".into(), bos_token.into()),
+            ("eos_token".into(), eos_token.into()),
+        ];
+        let special_tokens = Map::from_iter(tokens);
+        let default = Variant::new(source, &special_tokens)?;
+        Ok(Self {
+            default,
+            tool_use: None,
+            special_tokens,
+            response_template: None,
+        })
+    }
+
+    /// Finds the template among a checkpoint's files. Template files come before settings.
+    pub fn from_files(files: &ModelFiles) -> Result<Self, Error> {
+        let [config, token_map, file, json_file, tool_use_file] = Self::FILES;
+        let (config, token_map) = (read_json(files, config)?, read_json(files, token_map)?);
+        let json_file = read_json(files, json_file)?;
+
+        let mut special_tokens = Map::new();
+        for (name, token) in [&token_map, &config]
+            .into_iter()
+            .filter_map(Value::as_object)
+            .flatten()
+        {
+            let text = token.get("content").unwrap_or(token);
+            if name.ends_with("_token") && text.is_string() {
+                special_tokens.insert(name.clone(), text.clone());
+            }
+        }
+
+        let setting = json_file
+            .get("chat_template")
+            .unwrap_or(&config["chat_template"]);
+        let named = |name: &str| {
+            let entry = setting
+                .as_array()?
+                .iter()
+                .find(|entry| entry["name"] == name)?;
+            entry["template"].as_str()
+        };
+        let (default, tool_use) = match files.get(file) {
+            Some(source) => (
+                Some(source.as_str()),
+                files.get(tool_use_file).map(String::as_str),
+            ),
+            None => (setting.as_str().or(named("default")), named("tool_use")),
+        };
+        let default = default.or(tool_use).ok_or_else(|| {
+            Error::Model(
+                "the model has no Jinja chat template, in chat_template.jinja or in \
+                 tokenizer_config.json; give one with --chat-template"
+                    .into(),
+            )
+        })?;
+        Ok(Self {
+            default: Variant::new(default, &special_tokens)?,
+            tool_use: tool_use
+                .map(|source| Variant::new(source, &special_tokens))
+                .transpose()?,
+            response_template: config
+                .get("response_template")
+                .filter(|value| !value.is_null())
+                .cloned(),
+            special_tokens,
+        })
+    }
+
+    /// Renders exactly these variables, as transformers would. `local_seconds` is the time on the
+    /// local clock, in seconds since that showed the start of 1970.
+    pub fn render_variables(
+        &self,
+        variables: Map<String, Value>,
+        local_seconds: i64,
+    ) -> Result<String, Error> {
+        let has_tools = variables.get("tools").is_some_and(Value::is_array);
+        self.variant(has_tools)
+            .render(&self.special_tokens, variables, local_seconds)
+    }
+
+    /// Renders a history after adapting it to the template, up to where the assistant begins.
+    pub fn render_history(
+        &self,
+        messages: &[InputMessage],
+        tools: &[Tool],
+    ) -> Result<String, Error> {
+        self.render(Conversation {
+            messages,
+            tools,
+            ..Conversation::default()
+        })
+    }
+
+    /// Renders a conversation after adapting its history to the template.
+    pub fn render(&self, conversation: Conversation) -> Result<String, Error> {
+        let variant = self.variant(!conversation.tools.is_empty());
+        variant.render_conversation(&variant.capabilities, &self.special_tokens, conversation)
+    }
+
+    /// Whether the template writes the list of tools into the prompt.
+    pub(crate) fn writes_tools(&self) -> bool {
+        self.variant(true).capabilities.tools
+    }
+
+    /// Whether the template writes the calls of earlier turns.
+    pub(crate) fn writes_calls(&self) -> bool {
+        self.variant(true).capabilities.calls.is_some()
+    }
+
+    /// Whether one message can hold several calls.
+    pub(crate) fn writes_parallel_calls(&self) -> bool {
+        self.variant(true)
+            .capabilities
+            .calls
+            .is_some_and(|calls| !calls.single)
+    }
+
+    pub(crate) fn mentions(&self, text: &str) -> bool {
+        self.default.source.contains(text)
+    }
+
+    pub(crate) fn eos_token(&self) -> Option<&str> {
+        self.special_tokens.get("eos_token")?.as_str()
+    }
+
+    pub(crate) fn response_template(&self) -> Option<&Value> {
+        self.response_template.as_ref()
+    }
+
+    /// The options that give a parser the checkpoint's `response_template`, if it has one.
+    pub fn dialect_options(&self) -> Option<String> {
+        let template = self.response_template.as_ref()?;
+        Some(serde_json::json!({"response_template": template}).to_string())
+    }
+
+    fn variant(&self, has_tools: bool) -> &Variant {
+        self.tool_use
+            .as_ref()
+            .filter(|_| has_tools)
+            .unwrap_or(&self.default)
+    }
+}
+
+impl Variant {
+    fn new(source: &str, special_tokens: &Map<String, Value>) -> Result<Self, Error> {
+        let jinja = Jinja::compile(source).map_err(|error| {
+            Error::Model(format!("the chat template does not compile: {error}"))
+        })?;
+        let mut variant = Self {
+            source: source.into(),
+            reads_functions: jinja.reads("functions"),
+            jinja,
+            capabilities: TemplateCapabilities::ALL,
+        };
+        variant.capabilities = TemplateCapabilities::probe(&|capabilities, messages, tools| {
+            let conversation = Conversation {
+                messages,
+                tools,
+                ..Conversation::default()
+            };
+            variant
+                .render_conversation(capabilities, special_tokens, conversation)
+                .ok()
+        });
+        Ok(variant)
+    }
+
+    fn render_conversation(
+        &self,
+        capabilities: &TemplateCapabilities,
+        special_tokens: &Map<String, Value>,
+        conversation: Conversation,
+    ) -> Result<String, Error> {
+        let Conversation {
+            messages,
+            tools,
+            note,
+            reasoning_markers,
+            id_pattern,
+            ..
+        } = conversation;
+        let guard = conversation.guard.unwrap_or(Guard::NONE);
+        let writer = Writer {
+            capabilities,
+            guard,
+            reasoning_markers,
+            id_pattern,
+        };
+        let own_variables = conversation.variables.into_iter().flatten();
+        let mut variables: Map<_, _> = own_variables
+            .map(|(name, value)| (name.clone(), guard.json(value)))
+            .collect();
+        let tool_list = (capabilities.tools && !tools.is_empty()).then(|| writer.tools(tools));
+        if self.reads_functions {
+            let functions = tool_list
+                .iter()
+                .flatten()
+                .map(|tool| tool["function"].clone());
+            variables
+                .entry("functions")
+                .or_insert(dumps(&functions.collect()).into());
+            let now = jiff::Timestamp::from_second(conversation.local_seconds).unwrap_or_default();
+            variables
+                .entry("datetime")
+                .or_insert(now.strftime("%b %d %Y").to_string().into());
+        }
+        let values = [
+            writer.messages(messages, tools, note).into(),
+            tool_list.into(),
+            (!conversation.finished).into(),
+        ];
+        variables.extend(
+            Request::RESERVED_VARIABLES
+                .map(String::from)
+                .into_iter()
+                .zip(values),
+        );
+        self.render(special_tokens, variables, conversation.local_seconds)
+    }
+
+    fn render(
+        &self,
+        special_tokens: &Map<String, Value>,
+        mut variables: Map<String, Value>,
+        local_seconds: i64,
+    ) -> Result<String, Error> {
+        for (name, token) in special_tokens {
+            variables.entry(name).or_insert_with(|| token.clone());
+        }
+        for name in ["tools", "documents"] {
+            variables.entry(name).or_insert(Value::Null);
+        }
+        variables.insert(jinja::NOW.into(), local_seconds.into());
+        self.jinja
+            .render(Serde(&variables).into())
+            .map_err(|error| {
+                let cause = error.to_string().replace(GUARD, "");
+                Error::invalid(
+                    "messages",
+                    format!("the model's chat template refuses this conversation: {cause}"),
+                )
+            })
+    }
+}
