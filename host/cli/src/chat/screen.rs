@@ -15,7 +15,7 @@ const LABEL: Style = Style::new().bold();
 enum Part {
     Reasoning,
     Content,
-    ToolCall,
+    Call,
     Note,
 }
 
