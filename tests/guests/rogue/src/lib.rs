@@ -15,7 +15,7 @@ use toolsift::parser::streams::{
     CallEnd, CallStart, Event, EventKind, FinishReason, Input, Output, Passed, Settings,
 };
 
-wit_bindgen::generate!({ path: "../../../wit" });
+wit_bindgen::generate!({ path: "../../../wit", world: "parser" });
 
 /// Tests overwrite this in the file with a name and a version, to get many plugins from one build.
 static IDENTITY: [u8; 48] = *b"<<name and version>>                            ";
