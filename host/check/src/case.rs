@@ -5,7 +5,9 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use toolsift_stream::{FinishReason, Message, Options, Parser, Tool, ToolCall, UnknownTools};
+use toolsift_stream::{
+    CallStatus, FinishReason, Message, Options, Parser, Tool, ToolCall, UnknownTools,
+};
 
 use crate::Sample;
 use crate::finding::Violation;
@@ -149,6 +151,11 @@ impl Expected {
                 Value::from(call.arguments.clone()).to_string()
             },
             complete: !call.incomplete,
+            status: if call.incomplete {
+                CallStatus::CutOff
+            } else {
+                CallStatus::Complete
+            },
         };
         let expected = Message {
             reasoning: self.reasoning.clone(),

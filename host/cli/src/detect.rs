@@ -1,7 +1,7 @@
 //! `toolsift detect`: names a model's parser, with the evidence.
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use toolsift_template::{ChatTemplate, Detection, ModelFiles};
@@ -14,8 +14,17 @@ use crate::terminal::printable;
 #[derive(clap::Args)]
 pub struct Args {
     /// A hub id, a model's folder, a Jinja template or a tokenizer_config.json
-    #[arg(value_name = "MODEL|FOLDER|TEMPLATE_FILE")]
-    model: String,
+    #[arg(
+        value_name = "MODEL|FOLDER|TEMPLATE_FILE",
+        required_unless_present = "output"
+    )]
+    model: Option<String>,
+    /// Instead, name the parsers that read what a model generated; `-` is stdin
+    #[arg(long, value_name = "FILE", conflicts_with = "model")]
+    output: Option<PathBuf>,
+    /// With --output, a JSON list of the tools on offer, or a whole chat request
+    #[arg(long, value_name = "FILE", conflicts_with = "model")]
+    tools: Option<PathBuf>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -24,8 +33,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let template =
-        load_template(&args.model).with_context(|| format!("cannot use {}", args.model))?;
+    if let Some(output) = &args.output {
+        let catalog = args.plugins.load()?.catalog();
+        return crate::identify::run(&catalog, output, args.tools.as_deref(), args.json);
+    }
+    let model = args.model.unwrap_or_default();
+    let template = load_template(&model).with_context(|| format!("cannot use {model}"))?;
     let detection = toolsift_template::detect(&template, &args.plugins.load()?.catalog())?;
     let mut out = io::stdout().lock();
     if args.json {

@@ -1,7 +1,7 @@
 //! Reading the files that users name.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -12,12 +12,12 @@ use toolsift::Tool;
 const READ_BYTES: usize = 64 << 10;
 
 /// Opens a file, or stdin for `-`.
-pub fn open(path: &Path) -> Result<Box<dyn BufRead>> {
+pub fn open(path: &Path) -> Result<BufReader<Box<dyn Read>>> {
     if path == "-" {
-        return Ok(Box::new(BufReader::with_capacity(READ_BYTES, io::stdin())));
+        return Ok(BufReader::with_capacity(READ_BYTES, Box::new(io::stdin())));
     }
     let file = File::open(path).with_context(|| cannot_read(path))?;
-    Ok(Box::new(BufReader::with_capacity(READ_BYTES, file)))
+    Ok(BufReader::with_capacity(READ_BYTES, Box::new(file)))
 }
 
 pub fn cannot_read(path: &Path) -> String {
@@ -47,7 +47,7 @@ pub fn read_tools(path: &Path) -> Result<Option<Arc<[Tool]>>> {
 /// Reads text as it arrives: UTF-8, or what a byte order mark says.
 pub struct TextReader<'a> {
     path: &'a Path,
-    source: Box<dyn BufRead>,
+    source: BufReader<Box<dyn Read>>,
     /// Absent after the end.
     decoder: Option<Decoder>,
     text: String,

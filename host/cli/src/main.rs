@@ -2,6 +2,7 @@
 
 mod chat;
 mod detect;
+mod identify;
 mod input;
 mod model;
 mod parse;
@@ -36,7 +37,7 @@ enum Command {
     Parse(parse::Args),
     /// List the parsers
     Parsers(parsers::Args),
-    /// Name the parser for a model, with the evidence
+    /// Name the parser for a model or for an output, with the evidence
     Detect(detect::Args),
     /// Talk to a model on this machine
     Chat(chat::Args),

@@ -12,7 +12,7 @@ mod generated {
 }
 
 use generated::toolsift::parser::{descriptions, promises, streams};
-pub(crate) use generated::{Parser, ParserPre};
+pub(crate) use generated::{Parser, ParserIndices};
 
 /// Lends the bindings' form of `settings`.
 pub(crate) fn with_settings<T>(
@@ -97,7 +97,10 @@ impl From<streams::Event> for guest::Event {
             streams::EventKind::CallEnd(end) => CallEnd {
                 complete: end == streams::CallEnd::Complete,
             },
-            streams::EventKind::Diagnostic(diagnostic) => Diagnostic(diagnostic.into()),
+            streams::EventKind::Diagnostic(diagnostic) => Diagnostic {
+                kind: diagnostic.kind.into(),
+                message: diagnostic.message,
+            },
         };
         let span = event
             .span
@@ -106,15 +109,14 @@ impl From<streams::Event> for guest::Event {
     }
 }
 
-impl From<streams::Diagnostic> for guest::Diagnostic {
-    fn from(streams::Diagnostic { kind, message }: streams::Diagnostic) -> Self {
-        let kind = match kind {
-            streams::DiagnosticKind::UnknownTool => guest::DiagnosticKind::UnknownTool,
-            streams::DiagnosticKind::Mended => guest::DiagnosticKind::Mended,
-            streams::DiagnosticKind::Unreadable => guest::DiagnosticKind::Unreadable,
-            streams::DiagnosticKind::Other => guest::DiagnosticKind::Other,
-        };
-        Self { kind, message }
+impl From<streams::DiagnosticKind> for portable::DiagnosticKind {
+    fn from(kind: streams::DiagnosticKind) -> Self {
+        match kind {
+            streams::DiagnosticKind::UnknownTool => Self::UnknownTool,
+            streams::DiagnosticKind::Mended => Self::Mended,
+            streams::DiagnosticKind::Unreadable => Self::Unreadable,
+            streams::DiagnosticKind::Other => Self::Other,
+        }
     }
 }
 

@@ -1,20 +1,15 @@
-//! A loaded component, built-in or not, and the instances that it lends to streams.
+//! A loaded component, built-in or not.
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use sha2::{Digest, Sha256};
 use toolsift_stream::Description;
-use toolsift_stream::guest::{
-    self, Event, Fault, FinishReason, Input, Output, Passed, Settings, printable,
-};
+use toolsift_stream::guest::{self, Fault, printable};
 
-use crate::bindings::ParserPre;
-use crate::instance::{Guest, State};
-use crate::sandbox::{Permit, Sandbox};
-
-const MAX_IDLE_GUESTS: usize = 32;
-/// An instance that grew past this is not kept, since linear memory never shrinks.
-const MAX_IDLE_BYTES: usize = 2 << 20;
+use crate::code::Code;
+use crate::instance::Guest;
+use crate::lease;
+use crate::sandbox::Sandbox;
 
 /// Where a component came from.
 pub(crate) struct Source {
@@ -40,7 +35,11 @@ impl Source {
         }
     }
 
-    fn name(&self) -> &str {
+    pub fn is_builtin(&self) -> bool {
+        matches!(self.kind, Kind::Builtin(_))
+    }
+
+    pub fn name(&self) -> &str {
         match &self.kind {
             Kind::Builtin(_) => "a built-in parser",
             Kind::Plugin(file) => file,
@@ -52,27 +51,15 @@ pub(crate) struct Component {
     sandbox: Arc<Sandbox>,
     pub source: Source,
     pub description: Description,
-    code: OnceLock<Result<ParserPre<State>, String>>,
-    /// Instances that finished a stream. Only a built-in is trusted to forget one, so that a plugin
-    /// can never carry anything from one stream to another.
-    idle: Arc<Idle>,
-}
-
-#[derive(Default)]
-struct Idle(Mutex<Vec<Guest>>);
-
-impl Idle {
-    fn guests(&self) -> MutexGuard<'_, Vec<Guest>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+    code: OnceLock<Result<Code, String>>,
 }
 
 impl Component {
     /// Compiles a component and has it describe itself. The error is safe to print.
     pub fn load(sandbox: &Arc<Sandbox>, source: Source, wasm: &[u8]) -> Result<Self, String> {
         let code = compile(sandbox, wasm)?;
-        let mut guest = Guest::start(&code, sandbox.limits, source.name())
-            .map_err(|fault| fault.to_string())?;
+        let mut guest =
+            Guest::start(&code, sandbox.limits, &source).map_err(|fault| fault.to_string())?;
         let description = guest
             .describe()
             .map_err(|fault| format!("in its description: {fault}"))?;
@@ -91,11 +78,10 @@ impl Component {
             source,
             description,
             code: OnceLock::new(),
-            idle: Arc::default(),
         }
     }
 
-    pub fn code(&self) -> Result<&ParserPre<State>, Fault> {
+    pub fn code(&self) -> Result<&Code, Fault> {
         let code = self.code.get_or_init(|| match self.source.kind {
             Kind::Builtin(wasm) => compile(&self.sandbox, wasm),
             Kind::Plugin(_) => unreachable!("a plugin is compiled when it is loaded"),
@@ -104,7 +90,7 @@ impl Component {
     }
 }
 
-fn compile(sandbox: &Sandbox, wasm: &[u8]) -> Result<ParserPre<State>, String> {
+fn compile(sandbox: &Sandbox, wasm: &[u8]) -> Result<Code, String> {
     sandbox
         .compile(wasm)
         .map_err(|error| printable(&format!("{error:#}")))
@@ -123,75 +109,12 @@ impl guest::Component for Component {
     }
 
     fn instantiate(&self) -> Result<Box<dyn guest::Instance>, Fault> {
-        let limits = self.sandbox.limits;
-        let permit = self.sandbox.admit().ok_or(Fault::Busy {
-            limit: limits.streams,
-        })?;
-        let idle = self.idle.guests().pop();
-        let guest = match idle {
-            Some(guest) => guest,
-            None => Guest::start(self.code()?, limits, self.source.name())?,
-        };
-        let home = matches!(self.source.kind, Kind::Builtin(_)).then(|| self.idle.clone());
-        Ok(Box::new(Lease {
-            guest: Some(guest),
-            home,
-            _permit: permit,
-        }))
+        let permit = self.sandbox.admit()?;
+        let guest = Guest::start(self.code()?, self.sandbox.limits, &self.source)?;
+        Ok(lease::lend(guest, permit))
     }
 
     fn output_allowance(&self) -> u64 {
         self.sandbox.limits.output_bytes as u64
-    }
-}
-
-/// A guest while it serves one stream.
-struct Lease {
-    /// Absent once the stream has finished.
-    guest: Option<Guest>,
-    /// Where the guest goes after a clean finish.
-    home: Option<Arc<Idle>>,
-    _permit: Permit,
-}
-
-impl Lease {
-    fn guest(&mut self) -> &mut Guest {
-        self.guest
-            .as_mut()
-            .expect("a stream makes no call after `finish`")
-    }
-}
-
-impl guest::Instance for Lease {
-    fn select_markers(
-        &mut self,
-        settings: &Settings<'_>,
-        added_tokens: &[&str],
-    ) -> Result<Vec<u32>, Fault> {
-        self.guest().select_markers(settings, added_tokens)
-    }
-
-    fn open(&mut self, settings: &Settings<'_>) -> Result<(), Fault> {
-        self.guest().open(settings)
-    }
-
-    fn push(&mut self, passed: Option<Passed>, input: Input<'_>) -> Result<Output, Fault> {
-        self.guest().push(passed, input)
-    }
-
-    fn finish(
-        &mut self,
-        passed: Option<Passed>,
-        input: Input<'_>,
-        reason: FinishReason,
-    ) -> Result<Vec<Event>, Fault> {
-        let events = self.guest().finish(passed, input, reason)?;
-        if let (Some(guest), Some(home)) = (self.guest.take(), &self.home) {
-            let mut idle = home.guests();
-            if idle.len() < MAX_IDLE_GUESTS && guest.memory_bytes() <= MAX_IDLE_BYTES {
-                idle.push(guest);
-            }
-        }
-        Ok(events)
     }
 }

@@ -4,12 +4,16 @@ use std::time::Instant;
 
 use toolsift_stream::Description;
 use toolsift_stream::guest::{
-    Event, Fault, FinishReason, Input, Output, Passed, Promise, Settings, printable,
+    Event, Fault, FinishReason, Input, Output, Passed, REQUEST_HEADER_BYTES, Settings, printable,
 };
+use wasmtime::component::{TypedFunc, WasmList};
+use wasmtime::error::Context;
 use wasmtime::{PoolConcurrencyLimitError, Store, Trap, UpdateDeadline};
 
 use crate::Limits;
-use crate::bindings::{self, Parser, ParserPre};
+use crate::bindings::{self, Parser};
+use crate::code::Code;
+use crate::component::Source;
 use crate::meter::Meter;
 
 /// Enough for a guest's own resources and its console.
@@ -29,17 +33,27 @@ pub(crate) struct State {
 pub(crate) struct Guest {
     store: Store<State>,
     exports: Parser,
+    exchange: Option<Exchange>,
+    is_builtin: bool,
+}
+
+/// The component's `exchange`, and how its reply is read.
+enum Exchange {
+    /// A built-in keeps its reply until the next call, so it is read where it lies.
+    InPlace(TypedFunc<(&'static [u8],), (WasmList<u8>,)>),
+    /// A plugin may free its reply as the call returns, which generated bindings do.
+    Copied(TypedFunc<(&'static [u8],), (Vec<u8>,)>, Vec<u8>),
 }
 
 impl Guest {
-    pub fn start(code: &ParserPre<State>, limits: Limits, origin: &str) -> Result<Self, Fault> {
+    pub fn start(code: &Code, limits: Limits, source: &Source) -> Result<Self, Fault> {
         let state = State {
-            origin: origin.to_owned(),
+            origin: source.name().to_owned(),
             meter: Meter::new(limits),
             started: Instant::now(),
             console: Vec::new(),
         };
-        let mut store = Store::new(code.engine(), state);
+        let mut store = Store::new(code.linked.engine(), state);
         store.limiter(|state| &mut state.meter);
         store.set_max_component_handles(MAX_HANDLES);
         store.epoch_deadline_callback(|mut store| {
@@ -47,8 +61,13 @@ impl Guest {
             Ok(UpdateDeadline::Continue(1))
         });
         arm(&mut store, 0);
-        match code.instantiate(&mut store) {
-            Ok(exports) => Ok(Self { store, exports }),
+        match instantiate(code, source, &mut store) {
+            Ok((exports, exchange)) => Ok(Self {
+                store,
+                exports,
+                exchange,
+                is_builtin: source.is_builtin(),
+            }),
             Err(error) if error.is::<PoolConcurrencyLimitError>() => Err(Fault::Busy {
                 limit: limits.streams,
             }),
@@ -56,8 +75,16 @@ impl Guest {
         }
     }
 
-    pub fn memory_bytes(&self) -> usize {
-        self.store.data().meter.memory_bytes()
+    pub fn meter(&mut self) -> &mut Meter {
+        &mut self.store.data_mut().meter
+    }
+
+    pub fn has_exchange(&self) -> bool {
+        self.exchange.is_some()
+    }
+
+    pub fn is_builtin(&self) -> bool {
+        self.is_builtin
     }
 
     pub fn describe(&mut self) -> Result<Description, Fault> {
@@ -87,7 +114,7 @@ impl Guest {
     }
 
     pub fn open(&mut self, settings: &Settings<'_>) -> Result<(), Fault> {
-        self.store.data_mut().meter.start_stream();
+        self.meter().start_stream();
         let tools = settings.tools.unwrap_or_default();
         let input_bytes = tools.iter().map(|tool| tool.parameters.len()).sum();
         bindings::with_settings(settings, |settings| {
@@ -97,6 +124,26 @@ impl Guest {
                     .call_open(store, settings)
             })
         })
+    }
+
+    #[inline]
+    pub fn exchange(&mut self, request: &[u8]) -> Result<&[u8], Fault> {
+        let store = &mut self.store;
+        arm(store, request.len().saturating_sub(REQUEST_HEADER_BYTES));
+        let reply = match self.exchange.as_mut().expect("it has `exchange`") {
+            Exchange::InPlace(function) => match function.call(&mut *store, (request,)) {
+                Ok((reply,)) => reply.as_le_slice(&*store),
+                Err(error) => return Err(trapped(&error, store.data())),
+            },
+            Exchange::Copied(function, reply) => {
+                (*reply,) = function
+                    .call(&mut *store, (request,))
+                    .map_err(|error| trapped(&error, store.data()))?;
+                reply
+            }
+        };
+        tracing::trace!(request = %request.escape_ascii(), reply = %reply.escape_ascii());
+        Ok(reply)
     }
 
     pub fn push(&mut self, passed: Option<Passed>, input: Input<'_>) -> Result<Output, Fault> {
@@ -109,9 +156,6 @@ impl Guest {
         })?
         .into();
         tracing::trace!(?passed, input = input.text(), ?output);
-        if let Some(Promise::Pass { .. }) = output.promise {
-            self.store.data_mut().meter.note_nothing_held();
-        }
         Ok(output)
     }
 
@@ -145,7 +189,30 @@ impl Guest {
     }
 }
 
+fn instantiate(
+    code: &Code,
+    source: &Source,
+    store: &mut Store<State>,
+) -> wasmtime::Result<(Parser, Option<Exchange>)> {
+    let instance = code.linked.instantiate(&mut *store)?;
+    let exports = code.typed.load(&mut *store, &instance)?;
+    let exchange = code.exchange.map(|index| {
+        if source.is_builtin() {
+            instance.get_typed_func(store, index).map(Exchange::InPlace)
+        } else {
+            let function = instance.get_typed_func(store, index);
+            function.map(|function| Exchange::Copied(function, Vec::new()))
+        }
+    });
+    let exchange = exchange.transpose();
+    Ok((
+        exports,
+        exchange.context("its `exchange` has the wrong type")?,
+    ))
+}
+
 /// Sets the limits of the next call.
+#[inline]
 fn arm(store: &mut Store<State>, input_bytes: usize) {
     let state = store.data_mut();
     state.console.clear();

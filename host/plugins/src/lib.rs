@@ -19,10 +19,12 @@
 
 mod bindings;
 mod builtins;
+mod code;
 mod component;
 mod config;
 mod folder;
 mod instance;
+mod lease;
 mod listing;
 mod meter;
 mod parsers;

@@ -1,8 +1,10 @@
 //! The loaded parsers, kept up to date with the plugins folder.
 
 use std::error::Error as StdError;
+use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, PoisonError, RwLock};
+use std::time::Instant;
 use std::{fmt, io, thread};
 
 use notify::RecommendedWatcher;
@@ -173,9 +175,13 @@ fn catalog(components: &[Arc<Component>]) -> Catalog {
     let components = components
         .iter()
         .map(|component| component.clone() as Arc<dyn guest::Component>);
-    Catalog::new(components, || {
-        getrandom::u64().expect("the system has random numbers")
-    })
+    Catalog::new(components, call_id_seed)
+}
+
+/// The hasher's keys are random and differ each time, without a system call. The clock sets apart
+/// processes that were forked from one another, which inherit those keys.
+fn call_id_seed() -> u64 {
+    RandomState::new().hash_one(Instant::now())
 }
 
 impl fmt::Debug for Parsers {

@@ -7,14 +7,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
+use toolsift_stream::guest::Fault;
 use wasmtime::component::Component;
 use wasmtime::error::Context;
 use wasmtime::{Cache, CacheConfig, Config, Engine, PoolingAllocationConfig, Result, ensure};
 
-use crate::bindings::ParserPre;
-use crate::instance::State;
+use crate::Limits;
+use crate::code::Code;
 use crate::meter::{MAX_CORE_INSTANCES, MAX_MEMORIES, MAX_TABLES, TICK};
-use crate::{Limits, wasi};
 
 /// Room in the pool for instances that serve no stream: idle ones, and those describing themselves.
 const SPARE_INSTANCES: usize = 512;
@@ -31,7 +31,10 @@ pub(crate) struct Sandbox {
 }
 
 /// One stream's place under [`Limits::streams`].
-pub(crate) struct Permit(Arc<Sandbox>);
+pub(crate) struct Permit {
+    sandbox: Arc<Sandbox>,
+    is_held: bool,
+}
 
 impl Sandbox {
     pub fn new(limits: Limits, cache: Option<&Path>) -> Result<Arc<Self>> {
@@ -79,7 +82,7 @@ impl Sandbox {
     }
 
     /// Compiles a component, or reads its code from the cache, and checks its imports and exports.
-    pub fn compile(&self, wasm: &[u8]) -> Result<ParserPre<State>> {
+    pub fn compile(&self, wasm: &[u8]) -> Result<Code> {
         ensure!(wasm.starts_with(b"\0asm"), "it is not a WebAssembly file");
         ensure!(
             wasm.starts_with(COMPONENT_HEADER),
@@ -88,8 +91,7 @@ impl Sandbox {
         let component = self
             .on_compilers(|| Component::from_binary(&self.engine, wasm))
             .context("it cannot be compiled, and may be half-written or corrupt")?;
-        let linked = wasi::linker(&component)?.instantiate_pre(&component)?;
-        ParserPre::new(linked).context("it does not export the `tool-parser` interface")
+        Code::link(&component)
     }
 
     /// Runs `work` on the compilers' pool, and waits without doing anything else.
@@ -103,16 +105,38 @@ impl Sandbox {
         outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 
-    pub fn admit(self: &Arc<Self>) -> Option<Permit> {
-        let open = self.open_streams.fetch_add(1, Ordering::Relaxed);
-        let permit = Permit(self.clone());
-        (open < self.limits.streams).then_some(permit)
+    pub fn admit(self: &Arc<Self>) -> Result<Permit, Fault> {
+        let mut permit = Permit {
+            sandbox: self.clone(),
+            is_held: false,
+        };
+        permit.acquire()?;
+        Ok(permit)
+    }
+}
+
+impl Permit {
+    /// Takes a place again after [`release`](Self::release).
+    pub fn acquire(&mut self) -> Result<(), Fault> {
+        let limit = self.sandbox.limits.streams;
+        let one_more = |open| (open < limit).then_some(open + 1);
+        (self.sandbox.open_streams)
+            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_more)
+            .map_err(|_| Fault::Busy { limit })?;
+        self.is_held = true;
+        Ok(())
+    }
+
+    pub fn release(&mut self) {
+        if std::mem::take(&mut self.is_held) {
+            self.sandbox.open_streams.fetch_sub(1, Ordering::Relaxed);
+        }
     }
 }
 
 impl Drop for Permit {
     fn drop(&mut self) {
-        self.0.open_streams.fetch_sub(1, Ordering::Relaxed);
+        self.release();
     }
 }
 

@@ -1,10 +1,10 @@
 //! Turns a guest's events into deltas, trusting none of them.
 
 use crate::call_ids::CallIds;
-use crate::delta::Released;
-use crate::guest::{Event, EventKind, Target};
+use crate::delta::DeltaBuffer;
+use crate::guest::{Event, EventKind, Passed, Target};
 use crate::json::ObjectValidator;
-use crate::{Delta, Span};
+use crate::{CallIdRule, CallStatus, Delta, DiagnosticKind, Span};
 
 const MAX_NAME_BYTES: usize = 1024;
 /// Escaping makes text up to six times longer, and a call of a few bytes makes several events.
@@ -19,7 +19,12 @@ pub(crate) struct Checker {
     spans: bool,
     ended_calls: usize,
     in_call: bool,
+    /// The open call, or one that would start now, has a `mended` diagnostic.
+    mended: bool,
+    /// The open call has an `unreadable` diagnostic.
+    unreadable: bool,
     arguments: ObjectValidator,
+    /// The input so far, whether the guest or the lane read it.
     input_bytes: u64,
     output_left: u64,
 }
@@ -32,6 +37,8 @@ impl Checker {
             spans,
             ended_calls: 0,
             in_call: false,
+            mended: false,
+            unreadable: false,
             arguments: ObjectValidator::default(),
             input_bytes: 0,
             output_left: output_allowance,
@@ -58,14 +65,26 @@ impl Checker {
         }
     }
 
-    pub fn count_input(&mut self, bytes: usize) {
+    /// Notes the input of a call to the guest, and what the lane served before it.
+    #[inline]
+    pub fn count_input(&mut self, passed: Option<Passed>, bytes: usize) {
+        if let Some(passed) = passed {
+            self.input_bytes += passed.bytes;
+            self.mended &= self.in_call;
+        }
         self.input_bytes += bytes as u64;
         self.output_left = self
             .output_left
             .saturating_add(bytes as u64 * OUTPUT_PER_INPUT_BYTE);
     }
 
-    pub fn accept(&mut self, event: Event, released: &mut Released) -> Result<(), String> {
+    #[inline]
+    pub fn accept(
+        &mut self,
+        event: Event<&str>,
+        id_rule: &CallIdRule,
+        released: &mut DeltaBuffer,
+    ) -> Result<(), String> {
         self.charge(&event.kind)?;
         let index = self.ended_calls;
         match event.kind {
@@ -77,19 +96,32 @@ impl Checker {
             EventKind::Arguments(_) | EventKind::CallEnd { .. } if !self.in_call => {
                 return Err("it sent an event out of order: no call is open".into());
             }
-            EventKind::Reasoning(text) => release_text(released, &text, Delta::Reasoning),
-            EventKind::Content(text) => release_text(released, &text, Delta::Content),
-            EventKind::CallStart { name, id } => self.start_call(&name, id, released)?,
+            EventKind::Reasoning(text) => {
+                self.mended &= text.is_empty();
+                release_text(released, text, Delta::Reasoning);
+            }
+            EventKind::Content(text) => {
+                self.mended &= text.is_empty();
+                release_text(released, text, Delta::Content);
+            }
+            EventKind::CallStart { name, id } => self.start_call(name, id, id_rule, released)?,
             EventKind::Arguments(text) => {
                 // Clients may run a call as soon as its arguments parse, so the final `}` waits.
-                let text = (self.arguments.read(&text))
+                let text = (self.arguments.read(text))
                     .map_err(|why| format!("its arguments are not a JSON object: {why}"))?;
                 release_text(released, text, |text| Delta::Arguments { index, text });
             }
             EventKind::CallEnd { complete } => self.end_call(complete, released)?,
-            EventKind::Diagnostic(diagnostic) => {
-                let (kind, message) = (diagnostic.kind, released.store(&diagnostic.message));
-                released.deltas.push(Delta::Diagnostic { kind, message });
+            EventKind::Diagnostic { kind, message } => {
+                self.mended |= kind == DiagnosticKind::Mended;
+                self.unreadable |= kind == DiagnosticKind::Unreadable && self.in_call;
+                let place = event.span.map_or(self.input_bytes, |span| span.start);
+                let message = released.store(message);
+                released.deltas.push(Delta::Diagnostic {
+                    kind,
+                    message,
+                    offset: place.min(self.input_bytes),
+                });
             }
         }
         if self.spans {
@@ -99,14 +131,16 @@ impl Checker {
         Ok(())
     }
 
-    fn charge(&mut self, event: &EventKind) -> Result<(), String> {
+    /// Counts the event against the limit on output.
+    #[inline]
+    fn charge(&mut self, event: &EventKind<&str>) -> Result<(), String> {
         let bytes = match event {
             EventKind::Reasoning(text) | EventKind::Content(text) | EventKind::Arguments(text) => {
                 text.len()
             }
-            EventKind::CallStart { name, id } => name.len() + id.as_ref().map_or(0, String::len),
+            EventKind::CallStart { name, id } => name.len() + id.map_or(0, str::len),
             EventKind::CallEnd { .. } => 0,
-            EventKind::Diagnostic(diagnostic) => diagnostic.message.len(),
+            EventKind::Diagnostic { message, .. } => message.len(),
         };
         self.output_left = (self.output_left.checked_sub(bytes as u64 + EVENT_BYTES))
             .ok_or("it exceeded the output limit of a stream")?;
@@ -125,8 +159,9 @@ impl Checker {
     fn start_call(
         &mut self,
         name: &str,
-        id: Option<String>,
-        released: &mut Released,
+        id: Option<&str>,
+        id_rule: &CallIdRule,
+        released: &mut DeltaBuffer,
     ) -> Result<(), String> {
         if !self.calls_allowed {
             return Err("it started a call although the list of tools is empty".into());
@@ -138,13 +173,13 @@ impl Checker {
         }
         self.in_call = true;
         self.arguments.reset();
-        let id = self.ids.assign(name, id, |id| released.store(id));
+        let id = released.store(self.ids.assign(id_rule, name, id));
         let (index, name) = (self.ended_calls, released.store(name));
         released.deltas.push(Delta::CallStart { index, id, name });
         Ok(())
     }
 
-    fn end_call(&mut self, complete: bool, released: &mut Released) -> Result<(), String> {
+    fn end_call(&mut self, complete: bool, released: &mut DeltaBuffer) -> Result<(), String> {
         let index = self.ended_calls;
         if complete {
             if !self.arguments.is_closed() {
@@ -154,8 +189,20 @@ impl Checker {
             }
             release_text(released, "}", |text| Delta::Arguments { index, text });
         }
-        released.deltas.push(Delta::CallEnd { index, complete });
+        let status = match complete {
+            true if self.mended => CallStatus::Mended,
+            true => CallStatus::Complete,
+            false if self.unreadable => CallStatus::Unreadable,
+            false => CallStatus::CutOff,
+        };
+        released.deltas.push(Delta::CallEnd {
+            index,
+            complete,
+            status,
+        });
         self.in_call = false;
+        self.mended = false;
+        self.unreadable = false;
         self.ended_calls += 1;
         Ok(())
     }
@@ -163,7 +210,12 @@ impl Checker {
 
 type Stored = std::ops::Range<usize>;
 
-fn release_text(released: &mut Released, text: &str, delta: impl FnOnce(Stored) -> Delta<Stored>) {
+#[inline]
+fn release_text(
+    released: &mut DeltaBuffer,
+    text: &str,
+    delta: impl FnOnce(Stored) -> Delta<Stored>,
+) {
     if !text.is_empty() {
         let stored = released.store(text);
         released.deltas.push(delta(stored));

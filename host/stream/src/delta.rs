@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use crate::{DiagnosticKind, Span};
+use crate::{CallStatus, DiagnosticKind, Span};
 
 /// A piece of the message. Streams lend them as `Delta<&str>`. None is ever taken back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -36,6 +36,8 @@ pub enum Delta<S = String> {
         index: usize,
         /// False if it was cut off or unreadable, and must not be run.
         complete: bool,
+        /// The same in more detail.
+        status: CallStatus,
     },
     /// The parser's remark on its input.
     Diagnostic {
@@ -43,6 +45,8 @@ pub enum Delta<S = String> {
         kind: DiagnosticKind,
         /// For people to read.
         message: S,
+        /// The place that it is about, as in [`Diagnostic::offset`](crate::Diagnostic::offset).
+        offset: u64,
     },
 }
 
@@ -65,10 +69,23 @@ impl<S> Delta<S> {
                 index,
                 text: convert(text),
             },
-            Self::CallEnd { index, complete } => Delta::CallEnd { index, complete },
-            Self::Diagnostic { kind, ref message } => Delta::Diagnostic {
+            Self::CallEnd {
+                index,
+                complete,
+                status,
+            } => Delta::CallEnd {
+                index,
+                complete,
+                status,
+            },
+            Self::Diagnostic {
+                kind,
+                ref message,
+                offset,
+            } => Delta::Diagnostic {
                 kind,
                 message: convert(message),
+                offset,
             },
         }
     }
@@ -189,15 +206,23 @@ impl<'a> Iterator for Deltas<'a> {
 impl ExactSizeIterator for Deltas<'_> {}
 
 /// The deltas of the current push. Its buffers are reused, so that a push need not allocate.
-#[derive(Default)]
-pub(crate) struct Released {
+pub(crate) struct DeltaBuffer {
     pub text: String,
     pub deltas: Vec<Delta<Range<usize>>>,
     /// One for each delta, or none at all.
     pub spans: Vec<Option<Span>>,
 }
 
-impl Released {
+impl DeltaBuffer {
+    /// With room for what a push of one token usually releases.
+    pub fn new() -> Self {
+        Self {
+            text: String::with_capacity(128),
+            deltas: Vec::with_capacity(8),
+            spans: Vec::new(),
+        }
+    }
+
     #[inline]
     pub fn clear(&mut self) {
         self.text.clear();
@@ -205,6 +230,7 @@ impl Released {
         self.spans.clear();
     }
 
+    #[inline]
     pub fn store(&mut self, text: &str) -> Range<usize> {
         let start = self.text.len();
         self.text.push_str(text);
@@ -213,10 +239,15 @@ impl Released {
 
     #[inline]
     pub fn iter(&self) -> Deltas<'_> {
+        self.iter_from(0)
+    }
+
+    #[inline]
+    pub fn iter_from(&self, first: usize) -> Deltas<'_> {
         Deltas {
             text: &self.text,
             unchanged: None,
-            deltas: self.deltas.iter(),
+            deltas: self.deltas[first..].iter(),
             spans: &self.spans,
         }
     }

@@ -40,7 +40,7 @@ pub struct Dialect {
     pub call_id: CallIdRule,
     /// The markers of its reasoning blocks, the usual pair first.
     pub reasoning: Vec<ReasoningMarkers>,
-    /// Absent if calls have no fixed frame.
+    /// The exact text that the model writes around its calls. Absent if that is not fixed.
     pub framing: Option<Framing>,
 }
 

@@ -81,3 +81,14 @@ pub struct Failure {
 fn hint(nearest: &Option<String>) -> String {
     (nearest.as_ref()).map_or_else(String::new, |name| format!("; the nearest is `{name}`"))
 }
+
+/// Names come from requests, so the work and the message spent on one are bounded.
+pub(crate) fn shortened(name: &str) -> String {
+    name.chars().take(80).collect()
+}
+
+pub(crate) fn nearest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<String> {
+    let name = name.to_ascii_lowercase();
+    let distance = |known: &str| 1.0 - strsim::jaro_winkler(&name, known);
+    (known.min_by(|a, b| distance(a).total_cmp(&distance(b)))).map(str::to_owned)
+}

@@ -175,7 +175,7 @@ pub(crate) fn is_short_escape(byte: u8) -> bool {
 
 /// How many bytes at the start stand for themselves in a JSON string.
 #[inline]
-fn plain_prefix(bytes: &[u8]) -> usize {
+pub fn plain_prefix(bytes: &[u8]) -> usize {
     const ONES: u64 = u64::MAX / 255;
     // Sets the top bit of the first byte below `limit`. Later bytes may be flagged wrongly.
     let below =

@@ -1,9 +1,9 @@
-//! The pass-through lane: serves the tokens that a guest's promise covers without calling it.
-//! `wit/promises.wit` is the reference.
+//! The pass-through lane: the host handles the tokens that a guest's promise covers, and saves the
+//! cost of calling it. `wit/promises.wit` is the reference.
 
 use crate::Delta;
 use crate::checker::Checker;
-use crate::delta::Released;
+use crate::delta::DeltaBuffer;
 use crate::guest::{ByteSet, Input, Passed, Promise, Target};
 use crate::json::{is_short_escape, push_escaped};
 use crate::pending::{Pending, SLICE_BYTES};
@@ -13,7 +13,14 @@ const JSON_SPECIAL: ByteSet = ByteSet([0xFFFF_FFFF | 1 << b'"', 1 << (b'\\' - 64
 
 /// The promise in force.
 #[derive(Default)]
-pub(crate) enum Lane {
+pub(crate) struct Lane {
+    mode: Mode,
+    /// The expected text of a hold promise. It is kept here so that its buffer is reused.
+    expected: Vec<u8>,
+}
+
+#[derive(Default)]
+enum Mode {
     #[default]
     Closed,
     Pass(Pass),
@@ -21,7 +28,7 @@ pub(crate) enum Lane {
 }
 
 /// While this is in force, [`Pending`] holds only the withheld bytes.
-pub(crate) struct Pass {
+struct Pass {
     target: Target,
     call_index: usize,
     stop_bytes: ByteSet,
@@ -34,64 +41,70 @@ pub(crate) struct Pass {
     passed: Passed,
 }
 
-pub(crate) struct Hold {
-    expected: String,
+struct Hold {
+    /// How many bytes of the expected text have arrived.
     matched: usize,
     stop_bytes: ByteSet,
 }
 
 impl Lane {
     /// Honours `promise` unless that could make the output invalid.
-    pub fn new(promise: Option<Promise>, checker: &Checker) -> Self {
-        match promise {
-            Some(Promise::Pass {
+    #[inline]
+    pub fn open(&mut self, promise: &Promise<impl AsRef<str>>, checker: &Checker) {
+        self.mode = match *promise {
+            Promise::Pass { target, .. } if !checker.admits(target) => Mode::Closed,
+            Promise::Pass {
                 target,
                 stop_bytes,
                 withheld_bytes: ByteSet([low, high, ..]),
                 second_bytes,
-            }) if checker.admits(target) => {
-                Self::Pass(Pass {
-                    target,
-                    call_index: checker.call_index(),
+            } => Mode::Pass(Pass {
+                target,
+                call_index: checker.call_index(),
+                stop_bytes,
+                special_bytes: match target {
+                    Target::Reasoning | Target::Content => stop_bytes,
+                    Target::RawArgument | Target::JsonArgument => stop_bytes | JSON_SPECIAL,
+                },
+                // Withholding a byte that is not ASCII would split a character.
+                withheld_bytes: ByteSet([low, high, 0, 0]),
+                second_bytes,
+                in_escape: false,
+                passed: Passed {
+                    bytes: 0,
+                    last_byte: 0,
+                },
+            }),
+            Promise::Hold {
+                ref expected,
+                stop_bytes,
+            } => {
+                self.expected.clear();
+                self.expected
+                    .extend_from_slice(expected.as_ref().as_bytes());
+                Mode::Hold(Hold {
+                    matched: 0,
                     stop_bytes,
-                    special_bytes: match target {
-                        Target::Reasoning | Target::Content => stop_bytes,
-                        Target::RawArgument | Target::JsonArgument => stop_bytes | JSON_SPECIAL,
-                    },
-                    // Withholding a byte that is not ASCII would split a character.
-                    withheld_bytes: ByteSet([low, high, 0, 0]),
-                    second_bytes,
-                    in_escape: false,
-                    passed: Passed {
-                        bytes: 0,
-                        last_byte: 0,
-                    },
                 })
             }
-            Some(Promise::Hold {
-                expected,
-                stop_bytes,
-            }) => Self::Hold(Hold {
-                expected,
-                matched: 0,
-                stop_bytes,
-            }),
-            _ => Self::Closed,
-        }
+        };
     }
 
     /// Ends the promise, and tells what was served under it.
+    #[inline]
     pub fn close(&mut self) -> Option<Passed> {
-        match std::mem::take(self) {
-            Self::Pass(pass) if pass.passed.bytes > 0 => Some(pass.passed),
+        let passed = match &self.mode {
+            Mode::Pass(pass) if pass.passed.bytes > 0 => Some(pass.passed),
             _ => None,
-        }
+        };
+        self.mode = Mode::Closed;
+        passed
     }
 
     /// The kind of delta that `text` is as it stands, if it can go out so. Most tokens can.
     #[inline(always)]
     pub fn pass_unchanged(&mut self, text: &str, pending: &Pending) -> Option<Delta<()>> {
-        let (Self::Pass(pass), Some(last)) = (self, text.bytes().next_back()) else {
+        let (Mode::Pass(pass), Some(last)) = (&mut self.mode, text.bytes().next_back()) else {
             return None;
         };
         // A backslash whose escape is still open is withheld too.
@@ -105,25 +118,26 @@ impl Lane {
     }
 
     /// Serves `input` if the promise covers all of it. Otherwise the lane must be closed.
+    #[inline]
     pub fn serve(
         &mut self,
         input: Input<'_>,
         pending: &mut Pending,
-        released: &mut Released,
+        released: &mut DeltaBuffer,
     ) -> bool {
-        match self {
-            Self::Pass(pass) => {
+        match &mut self.mode {
+            Mode::Pass(pass) => {
                 input.markers.is_empty() && pass.serve(input.text, &mut pending.text, released)
             }
-            Self::Hold(hold) => hold.serve(input, pending),
-            Self::Closed => false,
+            Mode::Hold(hold) => hold.serve(&self.expected, input, pending),
+            Mode::Closed => false,
         }
     }
 }
 
 impl Pass {
     /// Serves text that needs escaping or withholding, or follows withheld text.
-    fn serve(&mut self, text: &str, withheld: &mut String, released: &mut Released) -> bool {
+    fn serve(&mut self, text: &str, withheld: &mut String, released: &mut DeltaBuffer) -> bool {
         let Some(settled) = self.settled_bytes(withheld.bytes().next_back(), text.as_bytes())
         else {
             return false;
@@ -190,13 +204,10 @@ impl Pass {
 }
 
 impl Hold {
-    fn serve(&mut self, input: Input<'_>, pending: &mut Pending) -> bool {
+    fn serve(&mut self, expected: &[u8], input: Input<'_>, pending: &mut Pending) -> bool {
         let bytes = input.text.as_bytes();
         let mut followed = 0;
-        while let (Some(byte), Some(expected)) = (
-            bytes.get(followed),
-            self.expected.as_bytes().get(self.matched),
-        ) {
+        while let (Some(byte), Some(expected)) = (bytes.get(followed), expected.get(self.matched)) {
             if *expected == b'*' {
                 if !byte.is_ascii_alphanumeric() && !b"_.-".contains(byte) {
                     self.matched += 1;

@@ -8,32 +8,43 @@
 
 mod call_ids;
 mod catalog;
-mod characters;
 mod checker;
+mod decoder;
 mod delta;
 mod description;
+mod diagnostic;
+mod driver;
 mod error;
 mod framing;
 pub mod guest;
-mod json;
+mod identify;
+#[doc(hidden)]
+pub mod json;
 mod lane;
+mod markers;
 mod message;
 mod options;
+mod parser;
 mod pending;
+mod session;
 mod stream;
 #[cfg(feature = "tokenizer")]
 mod tokenizer;
 mod tools;
+mod utf8;
 mod vocabulary;
 
-pub use catalog::{Catalog, Parser};
+pub use catalog::Catalog;
 pub use delta::{Delta, Deltas, OpenAiDelta};
 pub use description::{CallIdRule, Description, Dialect, ReasoningMarkers, ReasoningStyle};
+pub use diagnostic::{Diagnostic, DiagnosticKind};
 pub use error::{Error, Failure};
 pub use framing::{ArgumentStyle, Frame, Framing, MemberStyle, type_of};
-pub use guest::{Diagnostic, DiagnosticKind, FinishReason, Span};
-pub use message::{Message, ToolCall};
+pub use guest::{FinishReason, Span};
+pub use identify::Reading;
+pub use message::{CallStatus, Message, ToolCall};
 pub use options::{Options, UnknownTools};
+pub use parser::Parser;
 pub use stream::Stream;
 #[cfg(feature = "tokenizer")]
 pub use tokenizer::TokenizerError;

@@ -11,7 +11,7 @@ use crate::{Tool, Vocabulary};
 pub struct Options {
     /// Absent: any name is accepted after a distinctive marker. Empty: nothing is a call.
     pub tools: Option<Arc<[Tool]>>,
-    /// Absent for the dialect's default.
+    /// What becomes of a call to a tool that was not offered. Absent for the dialect's default.
     pub unknown_tools: Option<UnknownTools>,
     /// The prompt ended inside a reasoning block.
     pub reasoning_open: bool,
@@ -26,7 +26,8 @@ pub struct Options {
     pub earlier_calls: usize,
     /// Whether deltas carry the span of input they came from. It implies `no_lane`.
     pub spans: bool,
-    /// Sends every token to the component, ignoring its promises. Slower, with the same result.
+    /// Sends every token to the parser component, even plain text that the host could forward itself
+    /// (the pass-through lane). Slower, with the same result.
     pub no_lane: bool,
 }
 

@@ -1,6 +1,7 @@
 //! The input that has not yet become deltas.
 
-use crate::guest::{Event, EventKind, Input, MarkerAt, Output, Promise};
+use crate::guest::{Input, MarkerAt};
+use crate::{Delta, Deltas};
 
 /// The most text in one call to a guest. It keeps the guest's memory small and its calls short.
 pub(crate) const SLICE_BYTES: usize = 16 << 10;
@@ -16,13 +17,21 @@ pub(crate) struct Pending {
     /// Deltas of earlier pushes account for the text before this offset.
     delivered: usize,
     /// The same, counting the current push, whose deltas a failure discards.
-    explained: usize,
+    accounted: usize,
     /// The guest has seen the text before this offset.
     sent: usize,
     sent_markers: usize,
 }
 
 impl Pending {
+    /// With room for the markup of a short call.
+    pub fn new() -> Self {
+        Self {
+            text: String::with_capacity(256),
+            ..Self::default()
+        }
+    }
+
     #[inline]
     pub fn unsent_bytes(&self) -> usize {
         self.text.len() - self.sent
@@ -39,6 +48,7 @@ impl Pending {
         self.markers.push(MarkerAt { start, end, marker });
     }
 
+    #[inline]
     pub fn append(&mut self, input: Input<'_>) {
         let shift = |offset| offset - input.offset + self.text.len();
         self.markers.extend(input.markers.iter().map(|at| MarkerAt {
@@ -61,7 +71,10 @@ impl Pending {
     pub fn clear(&mut self) {
         self.text.clear();
         self.markers.clear();
-        (self.delivered, self.explained, self.sent, self.sent_markers) = (0, 0, 0, 0);
+        self.delivered = 0;
+        self.accounted = 0;
+        self.sent = 0;
+        self.sent_markers = 0;
     }
 
     /// The next slice of unsent text, which then counts as sent. It splits no character or marker.
@@ -82,26 +95,27 @@ impl Pending {
         }
     }
 
-    /// Works out how much input the answer to the last slice accounts for.
-    pub fn explain(&mut self, output: &Output, slice_bytes: usize) {
-        if let Some(Promise::Pass { .. }) = output.promise {
-            self.explained = self.sent;
-            return;
-        }
+    /// Notes that the guest holds nothing, so that deltas account for all that it was sent.
+    pub fn account_for_all(&mut self) {
+        self.accounted = self.sent;
+    }
+
+    /// Works out how much input `deltas`, the answer to the last slice, account for.
+    pub fn account_for(&mut self, deltas: Deltas<'_>, slice_bytes: usize) {
         let before_slice = self.sent - slice_bytes;
-        for Event { kind, .. } in &output.events {
-            match kind {
-                EventKind::Reasoning(text) | EventKind::Content(text) => {
-                    let held = &self.text[self.explained..self.sent];
-                    let at_start = held.starts_with(text.as_str()).then_some(0);
-                    let Some(start) = at_start.or_else(|| held.find(text.as_str())) else {
+        for delta in deltas {
+            match delta {
+                Delta::Reasoning(text) | Delta::Content(text) => {
+                    let held = &self.text[self.accounted..self.sent];
+                    let at_start = held.starts_with(text).then_some(0);
+                    let Some(start) = at_start.or_else(|| held.find(text)) else {
                         // The guest rewrites text. Searching for each event would be quadratic.
-                        self.explained = self.explained.max(before_slice);
+                        self.accounted = self.accounted.max(before_slice);
                         return;
                     };
-                    self.explained += start + text.len();
+                    self.accounted += start + text.len();
                 }
-                EventKind::CallEnd { .. } => self.explained = self.explained.max(before_slice),
+                Delta::CallEnd { .. } => self.accounted = self.accounted.max(before_slice),
                 _ => {}
             }
         }
@@ -111,11 +125,13 @@ impl Pending {
     pub fn commit(&mut self) {
         self.markers.clear();
         self.sent_markers = 0;
-        self.delivered = self.explained;
+        self.delivered = self.accounted;
         // Moving the rest only once it is the smaller half keeps the work linear.
         if self.delivered * 2 >= self.text.len() {
             self.text.drain(..self.delivered);
-            (self.delivered, self.explained, self.sent) = (0, 0, self.text.len());
+            self.delivered = 0;
+            self.accounted = 0;
+            self.sent = self.text.len();
         }
     }
 }

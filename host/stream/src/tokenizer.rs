@@ -8,10 +8,11 @@ use std::fmt;
 
 use serde::de::{MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 
 use crate::{Token, Vocabulary};
 
-/// Why a `tokenizer.json` could not be read.
+/// Why a `tokenizer.json`, or a file beside it, could not be read.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum TokenizerError {
@@ -21,6 +22,9 @@ pub enum TokenizerError {
     /// The text of its tokens depends on their neighbours.
     #[error("the tokenizer's decoder is not supported: only byte-level and SentencePiece ones are")]
     UnsupportedDecoder,
+    /// A file that should name the end-of-turn tokens is not a JSON object.
+    #[error("not a model's settings: {0}")]
+    Settings(serde_json::Error),
 }
 
 impl Vocabulary {
@@ -56,6 +60,43 @@ impl Vocabulary {
         }
         Ok(Self::from_tokens(tokens))
     }
+
+    /// The files beside a `tokenizer.json` that may name the tokens that end a turn.
+    pub const END_OF_TURN_FILES: [&str; 3] = [
+        "tokenizer_config.json",
+        "generation_config.json",
+        "config.json",
+    ];
+
+    /// [`with_end_of_turn`](Self::with_end_of_turn), for the added tokens that one of the
+    /// [`END_OF_TURN_FILES`](Self::END_OF_TURN_FILES) names as `eos_token` or `eos_token_id`.
+    pub fn with_end_of_turn_from_json(self, json: &[u8]) -> Result<Self, TokenizerError> {
+        let file: EndOfTurn = serde_json::from_slice(json).map_err(TokenizerError::Settings)?;
+        let text = file
+            .eos_token
+            .as_str()
+            .or(file.eos_token["content"].as_str());
+        let listed = match &file.eos_token_id {
+            Value::Array(ids) => ids.as_slice(),
+            id => std::slice::from_ref(id),
+        };
+        // A `config.json` may carry its architecture's default id, which is ordinary text here.
+        let ids: Vec<u32> = self
+            .added_tokens()
+            .filter(|&(id, token)| text == Some(token) || listed.contains(&id.into()))
+            .map(|(id, _)| id)
+            .collect();
+        Ok(self.with_end_of_turn(ids))
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, expecting = "a JSON object")]
+struct EndOfTurn {
+    /// A text, or an object with its `content`.
+    eos_token: Value,
+    /// An id, or a list of them.
+    eos_token_id: Value,
 }
 
 #[derive(Deserialize)]

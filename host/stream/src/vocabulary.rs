@@ -30,6 +30,7 @@ struct Entry {
     start: u32,
     end: u32,
     kind: Kind,
+    ends_turn: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -82,7 +83,25 @@ impl Vocabulary {
             start: (end - bytes.len()) as u32,
             end: end as u32,
             kind,
+            ends_turn: false,
         };
+    }
+
+    /// Names the tokens that end a turn. A stream drops them where only others of them follow, so
+    /// that a generator's output can be pushed as it is. Ids that are no tokens are ignored.
+    pub fn with_end_of_turn(mut self, ids: impl IntoIterator<Item = u32>) -> Self {
+        for id in ids {
+            if let Some(entry) = self.entries.get_mut(id as usize) {
+                entry.ends_turn = true;
+            }
+        }
+        self
+    }
+
+    /// Whether `id` was named as a token that ends a turn.
+    #[inline]
+    pub fn ends_turn(&self, id: u32) -> bool {
+        (self.entries.get(id as usize)).is_some_and(|entry| entry.ends_turn)
     }
 
     /// One more than the highest id.
@@ -113,10 +132,10 @@ impl Vocabulary {
         (self.added_ids.iter()).filter_map(|&id| Some((id, self.text_of(id, Kind::Added)?)))
     }
 
-    /// The text of a token that is whole characters and cannot be a marker.
+    /// The text of a token that is whole characters, cannot be a marker and does not end the turn.
     #[inline]
     pub(crate) fn plain_text(&self, id: u32) -> Option<&str> {
-        self.text_of(id, Kind::Text)
+        self.text_of(id, Kind::Text).filter(|_| !self.ends_turn(id))
     }
 
     #[inline]

@@ -8,9 +8,9 @@ use toolsift_sdk::bindings::exports::toolsift::parser::tool_parser::Guest;
 use toolsift_sdk::{Exports, wit};
 use toolsift_stream::guest::{
     ByteSet, Component, Event, EventKind, Fault, Input, Instance, Output, Passed, Piece, Promise,
-    Settings, Target,
+    Settings, Target, TypedAdapter, TypedInstance,
 };
-use toolsift_stream::{Description, Diagnostic, DiagnosticKind, FinishReason, Span, UnknownTools};
+use toolsift_stream::{Description, DiagnosticKind, FinishReason, Span, UnknownTools};
 
 pub fn component<C: toolsift_sdk::Component + 'static>() -> Arc<dyn Component> {
     let dialects: Vec<_> = Exports::<C>::describe()
@@ -22,7 +22,7 @@ pub fn component<C: toolsift_sdk::Component + 'static>() -> Arc<dyn Component> {
         json!({"name": "native", "version": "0", "dialects": dialects, "reasoning_styles": []});
     Arc::new(Described(
         serde_json::from_value(description).unwrap(),
-        || Box::new(Native::<Exports<C>>(PhantomData)),
+        || Box::new(TypedAdapter::new(Native::<Exports<C>>(PhantomData))),
     ))
 }
 
@@ -73,7 +73,7 @@ impl Component for Described {
 /// The SDK keeps the stream itself, one for each thread.
 struct Native<G>(PhantomData<fn() -> G>);
 
-impl<G: Guest> Instance for Native<G> {
+impl<G: Guest> TypedInstance for Native<G> {
     fn select_markers(
         &mut self,
         given: &Settings<'_>,
@@ -156,12 +156,10 @@ fn event(event: wit::Event) -> Event {
         wit::EventKind::CallEnd(end) => EventKind::CallEnd {
             complete: end == wit::CallEnd::Complete,
         },
-        wit::EventKind::Diagnostic(wit::Diagnostic { message, .. }) => {
-            EventKind::Diagnostic(Diagnostic {
-                kind: DiagnosticKind::Other,
-                message,
-            })
-        }
+        wit::EventKind::Diagnostic(wit::Diagnostic { message, .. }) => EventKind::Diagnostic {
+            kind: DiagnosticKind::Other,
+            message,
+        },
     };
     Event {
         kind,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use toolsift::guest::{
     ByteSet, Component, Event, EventKind, Fault, Input, Instance, Output, Passed, Promise,
-    Settings, Target,
+    Settings, Target, TypedAdapter, TypedInstance,
 };
 use toolsift::{Catalog, Description, FinishReason};
 use toolsift_check::{Finding, Subject, Verdict, read_cases};
@@ -63,11 +63,11 @@ impl Component for Flawed {
     }
 
     fn instantiate(&self) -> Result<Box<dyn Instance>, Fault> {
-        Ok(Box::new(self.clone()))
+        Ok(Box::new(TypedAdapter::new(self.clone())))
     }
 }
 
-impl Instance for Flawed {
+impl TypedInstance for Flawed {
     fn select_markers(&mut self, _: &Settings<'_>, _: &[&str]) -> Result<Vec<u32>, Fault> {
         Ok(Vec::new())
     }

@@ -11,6 +11,7 @@ use toolsift::{
     Deltas, Diagnostic, Error, FinishReason, Message, Options, Parsers, Tool, UnknownTools,
 };
 
+use super::chunks::Chunks;
 use super::{Args, write_line};
 use crate::input;
 
@@ -30,6 +31,7 @@ struct Request<'a> {
     finish: Option<FinishReason>,
     options: Option<&'a RawValue>,
     text: Option<Text<'a>>,
+    /// Empty where [`Chunks`] has read them.
     chunks: Option<Vec<Text<'a>>>,
     token_ids: Option<Vec<u32>>,
 }
@@ -39,13 +41,13 @@ struct Request<'a> {
 struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
 #[derive(Serialize)]
-struct Answer<'a> {
+struct Answer<'a, M> {
     id: Option<&'a RawValue>,
     finish_reason: &'static str,
     diagnostics: &'a [Diagnostic],
-    message: &'a Message,
+    message: M,
     #[serde(skip_serializing_if = "Option::is_none")]
-    deltas: Option<Vec<Box<RawValue>>>,
+    deltas: Option<&'a [Box<RawValue>]>,
 }
 
 #[derive(Serialize)]
@@ -59,8 +61,18 @@ struct Refusal<'a> {
 pub fn run(args: &Args, parsers: &Parsers, defaults: &Options) -> Result<()> {
     let mut source = input::open(&args.file)?;
     let mut out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
+    let mut batch = Batch {
+        args,
+        parsers,
+        defaults,
+        chunks: Chunks::default(),
+    };
     let mut buffer = Vec::new();
     for number in 1_u64.. {
+        // The answers so far go out before any read that may have to wait.
+        if !source.buffer().contains(&b'\n') {
+            out.flush()?;
+        }
         if !read_line(&mut source, &mut buffer).with_context(|| input::cannot_read(&args.file))? {
             break;
         }
@@ -68,36 +80,65 @@ pub fn run(args: &Args, parsers: &Parsers, defaults: &Options) -> Result<()> {
         if line.trim_ascii().is_empty() {
             continue;
         }
-        let mut collector = Collector {
-            message: Message::default(),
-            deltas: args.deltas.then(Vec::new),
-        };
-        let parsed = read_request(line).and_then(|request| {
-            let ended_by = request.finish.unwrap_or(args.finish);
-            request.parse(args, parsers, defaults, ended_by, &mut collector)?;
-            Ok((request.id, ended_by))
-        });
-        match parsed {
-            Ok((id, ended_by)) => {
-                let Collector { message, deltas } = collector;
-                let (finish_reason, diagnostics) =
-                    (message.finish_reason(ended_by), &message.diagnostics);
-                write_line(
-                    &mut out,
-                    &Answer {
-                        id,
-                        finish_reason,
-                        diagnostics,
-                        message: &message,
-                        deltas,
-                    },
-                )?;
-            }
+        match batch.read(line) {
+            Ok(parsed) => write_line(&mut out, &parsed.answer())?,
             Err(error) => refuse(&mut out, line, number, &error)?,
         }
-        out.flush()?;
     }
-    Ok(())
+    Ok(out.flush()?)
+}
+
+struct Batch<'a> {
+    args: &'a Args,
+    parsers: &'a Parsers,
+    defaults: &'a Options,
+    chunks: Chunks,
+}
+
+/// What one line gave.
+struct Parsed {
+    id: Option<Box<RawValue>>,
+    ended_by: FinishReason,
+    collector: Collector,
+}
+
+impl Batch<'_> {
+    fn read(&mut self, line: &[u8]) -> Result<Parsed> {
+        let line = as_object(line)?;
+        let rest = self.chunks.extract(line);
+        let request: Request<'_> = serde_json::from_str(rest.as_deref().unwrap_or(line))
+            .map_err(|error| explain(line, &error))?;
+        let mut collector = Collector {
+            message: Message::default(),
+            deltas: self.args.deltas.then(Vec::new),
+        };
+        let extracted = self.chunks.iter(line);
+        request.parse(
+            self.args,
+            self.parsers,
+            self.defaults,
+            extracted,
+            &mut collector,
+        )?;
+        Ok(Parsed {
+            id: request.id.map(RawValue::to_owned),
+            ended_by: request.finish.unwrap_or(self.args.finish),
+            collector,
+        })
+    }
+}
+
+impl Parsed {
+    fn answer(&self) -> impl Serialize {
+        let message = &self.collector.message;
+        Answer {
+            id: self.id.as_deref(),
+            finish_reason: message.finish_reason(self.ended_by),
+            diagnostics: &message.diagnostics,
+            message: message.with_statuses(),
+            deltas: self.collector.deltas.as_deref(),
+        }
+    }
 }
 
 /// Returns false at the end of the input. Of an overlong line it keeps one byte more than the limit.
@@ -113,7 +154,7 @@ fn read_line(source: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<bool> 
     Ok(length > 0)
 }
 
-fn read_request(line: &[u8]) -> Result<Request<'_>> {
+fn as_object(line: &[u8]) -> Result<&str> {
     ensure!(
         line.len() <= MAX_LINE_BYTES,
         "it is longer than the limit of {MAX_LINE_BYTES} bytes"
@@ -124,21 +165,25 @@ fn read_request(line: &[u8]) -> Result<Request<'_>> {
         line.trim_start().starts_with('{'),
         "it is not a JSON object"
     );
-    serde_json::from_str(line).map_err(|error| {
-        // Tracking the path costs time, so only a line that fails is read that way.
-        let tracked = serde_path_to_error::deserialize::<_, Request<'_>>(
-            &mut serde_json::Deserializer::from_str(line),
-        );
-        let problem = error
-            .to_string()
-            .replace(" at line 1 column ", " at column ");
-        match tracked {
-            Err(tracked) if error.is_data() && tracked.path().iter().len() > 0 => {
-                anyhow!("`{}`: {problem}", tracked.path())
-            }
-            _ => anyhow!("invalid JSON: {problem}"),
-        }
-    })
+    Ok(line)
+}
+
+/// Says where `line` is wrong. Tracking the path costs time, so only a line that fails is read so.
+fn explain(line: &str, error: &serde_json::Error) -> anyhow::Error {
+    let mut deserializer = serde_json::Deserializer::from_str(line);
+    let (path, found) = match serde_path_to_error::deserialize::<_, Request<'_>>(&mut deserializer)
+    {
+        Ok(_) => (None, deserializer.end().err()),
+        Err(tracked) => (Some(tracked.path().clone()), Some(tracked.into_inner())),
+    };
+    let error = found.as_ref().unwrap_or(error);
+    let problem = error
+        .to_string()
+        .replace(" at line 1 column ", " at column ");
+    match path {
+        Some(path) if error.is_data() && path.iter().len() > 0 => anyhow!("`{path}`: {problem}"),
+        _ => anyhow!("invalid JSON: {problem}"),
+    }
 }
 
 fn refuse(out: &mut impl Write, line: &[u8], number: u64, error: &anyhow::Error) -> io::Result<()> {
@@ -163,14 +208,15 @@ fn refuse(out: &mut impl Write, line: &[u8], number: u64, error: &anyhow::Error)
 }
 
 impl Request<'_> {
-    fn parse(
+    fn parse<'c>(
         &self,
         args: &Args,
         parsers: &Parsers,
         defaults: &Options,
-        ended_by: FinishReason,
+        extracted: impl Iterator<Item = &'c str>,
         collector: &mut Collector,
     ) -> Result<()> {
+        let ended_by = self.finish.unwrap_or(args.finish);
         let parser = parsers.find(self.parser.as_ref().unwrap_or(&args.parser))?;
         let mut stream = parser.open(&self.options(defaults))?;
         match (&self.text, &self.chunks, &self.token_ids) {
@@ -180,6 +226,9 @@ impl Request<'_> {
             }
             (Some(Text(text)), None, None) => collector.take(stream.push_text(text)?),
             (None, Some(chunks), None) => {
+                for chunk in extracted {
+                    collector.take(stream.push_text(chunk)?);
+                }
                 for Text(chunk) in chunks {
                     collector.take(stream.push_text(chunk)?);
                 }
@@ -227,13 +276,14 @@ impl Collector {
     #[inline(always)]
     fn take(&mut self, deltas: Deltas<'_>) {
         if let Some(pushes) = &mut self.deltas {
-            let released: Vec<_> = deltas
-                .clone()
-                .filter_map(|delta| delta.to_openai())
-                .collect();
-            pushes
-                .push(serde_json::value::to_raw_value(&released).expect("deltas always serialise"));
+            pushes.push(openai_deltas(deltas.clone()));
         }
         self.message.extend(deltas);
     }
+}
+
+#[cold]
+fn openai_deltas(deltas: Deltas<'_>) -> Box<RawValue> {
+    let released: Vec<_> = deltas.filter_map(|delta| delta.to_openai()).collect();
+    serde_json::value::to_raw_value(&released).expect("deltas always serialise")
 }

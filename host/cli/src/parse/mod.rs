@@ -1,17 +1,18 @@
 //! `toolsift parse`: one generation, or a batch of them as JSON Lines.
 
 mod batch;
+mod chunks;
+mod excerpt;
 mod single;
+mod tokenizer;
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
-use toolsift::{FinishReason, Options, UnknownTools, Vocabulary};
-use toolsift_hub::ModelFiles;
+use toolsift::{FinishReason, Options, UnknownTools};
 
 use crate::input;
 use crate::sandbox::PluginArgs;
@@ -84,7 +85,11 @@ pub fn run(args: Args) -> Result<()> {
         reasoning_open: args.reasoning_open,
         reasoning_style: args.reasoning_parser.clone(),
         dialect_options: args.options.clone(),
-        vocabulary: args.tokenizer.as_deref().map(read_vocabulary).transpose()?,
+        vocabulary: args
+            .tokenizer
+            .as_deref()
+            .map(tokenizer::read_vocabulary)
+            .transpose()?,
         ..Options::default()
     };
     if args.jsonl {
@@ -92,21 +97,6 @@ pub fn run(args: Args) -> Result<()> {
     } else {
         single::run(&args, &parsers, &options)
     }
-}
-
-fn read_vocabulary(source: &str) -> Result<Arc<Vocabulary>> {
-    let path = if Path::new(source).is_file() || source.ends_with(".json") {
-        PathBuf::from(source)
-    } else {
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()?;
-        runtime.block_on(ModelFiles::locate(source)?.file("tokenizer.json"))?
-    };
-    let vocabulary = Vocabulary::from_tokenizer_json(input::read_text(&path)?.as_bytes());
-    Ok(Arc::new(vocabulary.with_context(|| {
-        format!("cannot use {}", path.display())
-    })?))
 }
 
 fn write_line(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {

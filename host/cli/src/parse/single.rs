@@ -7,6 +7,7 @@ use serde_json::json;
 use toolsift::guest::printable;
 use toolsift::{Delta, Deltas, Error, Message, Options, Parsers};
 
+use super::excerpt::Transcript;
 use super::{Args, write_line};
 use crate::input::TextReader;
 
@@ -16,16 +17,25 @@ pub fn run(args: &Args, parsers: &Parsers, options: &Options) -> Result<()> {
     let mut printer = Printer {
         out: BufWriter::new(io::stdout().lock()),
         message: (!args.stream).then(Message::default),
+        transcript: Transcript::new(),
     };
-    let mut ids = options.vocabulary.is_some().then(IdReader::default);
-    while let Some(text) = reader.read()? {
-        printer.take(match &mut ids {
-            Some(ids) => stream.push_tokens(&ids.read(text)?),
-            None => stream.push_text(text),
-        })?;
-    }
-    if let Some(ids) = &mut ids {
-        printer.take(stream.push_tokens(&ids.read("\n")?))?;
+    if let Some(vocabulary) = &options.vocabulary {
+        let mut ids = IdReader::default();
+        let mut push_ids = |text: &str| {
+            let ids = ids.read(text)?;
+            let tokens = ids.iter().filter_map(|&id| vocabulary.bytes(id));
+            tokens.for_each(|bytes| printer.transcript.extend(bytes));
+            printer.take(stream.push_tokens(&ids))
+        };
+        while let Some(text) = reader.read()? {
+            push_ids(text)?;
+        }
+        push_ids("\n")?;
+    } else {
+        while let Some(text) = reader.read()? {
+            printer.transcript.extend(text.as_bytes());
+            printer.take(stream.push_text(text))?;
+        }
     }
     printer.take(stream.finish(args.finish))?;
     Ok(printer.print_message()?)
@@ -35,21 +45,31 @@ struct Printer {
     out: BufWriter<StdoutLock<'static>>,
     /// Absent when deltas are printed instead.
     message: Option<Message>,
+    transcript: Transcript,
 }
 
 impl Printer {
     fn take(&mut self, pushed: Result<Deltas<'_>, Error>) -> Result<()> {
         if let Err(Error::Failed(failure)) = &pushed {
-            let answer = json!({ "error": failure.to_string(), "message": self.message, "undelivered": failure.undelivered });
+            let message = self.message.as_ref().map(Message::with_statuses);
+            let answer = json!({ "error": failure.to_string(), "message": message, "undelivered": failure.undelivered });
             write_line(&mut self.out, &answer)?;
         }
         for delta in pushed? {
             match delta {
-                Delta::Diagnostic { message, .. } => eprintln!("note: {}", printable(message)),
+                Delta::Diagnostic {
+                    message, offset, ..
+                } => {
+                    let excerpt = self.transcript.excerpt(offset);
+                    eprintln!("note: {}\n{excerpt}", printable(message));
+                }
                 Delta::CallEnd {
                     index,
                     complete: false,
-                } => eprintln!("note: call {index} is incomplete; do not run it"),
+                    status,
+                } => {
+                    eprintln!("note: call {index} is incomplete ({status}); do not run it");
+                }
                 _ => {}
             }
             if let Some(message) = &mut self.message {
@@ -63,7 +83,7 @@ impl Printer {
 
     fn print_message(mut self) -> io::Result<()> {
         if let Some(message) = &self.message {
-            write_line(&mut self.out, message)?;
+            write_line(&mut self.out, &message.with_statuses())?;
         }
         self.out.flush()
     }

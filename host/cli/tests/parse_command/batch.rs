@@ -96,3 +96,46 @@ fn a_bad_line_is_answered_with_its_cause_and_the_run_goes_on() {
         assert_eq!(answer["message"]["reasoning_content"], "Hm");
     }
 }
+
+#[test]
+fn chunks_are_read_exactly_as_serde_json_reads_them() {
+    let line = r#"{"id": {"chunks": ["no"]}, "chunks" : [ "a","b\n\"\\" , "\u00e9\t\ud83c\udf75","","茶 and more text\/"], "finish": "stop"}"#;
+    let mut lines = vec![
+        line.to_owned(),
+        line.replace("chunks\" :", "chunk\\u0073\" :"),
+    ];
+    for (at, character) in line.char_indices() {
+        let (before, after) = (&line[..at], &line[at + character.len_utf8()..]);
+        lines.push(before.to_owned() + "x");
+        let replacements = ["", "\"", ",", "]", "[", "\\", "\t", " ", "1"];
+        lines.extend(replacements.map(|text| [before, text, after].concat()));
+    }
+    let answers = run(&mut toolsift(&["parse", "--jsonl"]), lines.join("\n")).lines();
+    assert_eq!(answers.len(), lines.len());
+    for (line, answer) in lines.iter().zip(answers) {
+        let request = serde_json::from_str::<Value>(line).unwrap_or_default();
+        let chunks = serde_json::from_value::<Vec<String>>(request["chunks"].clone());
+        let is_valid = request["finish"].is_null() || request["finish"] == "stop";
+        let expected = chunks
+            .ok()
+            .filter(|_| is_valid)
+            .map(|chunks| chunks.concat());
+        let content = answer["message"]["content"].as_str();
+        assert_eq!(
+            content.map(str::trim),
+            expected.as_deref().map(str::trim),
+            "{line}: {answer}"
+        );
+    }
+}
+
+#[test]
+fn a_whole_line_is_answered_while_the_next_is_half_written() {
+    let mut process = Conversation::start(&["parse", "--jsonl"]);
+    assert_eq!(
+        process.ask("{\"id\": 1, \"text\": \"\"}\n\n{\"id\": 2,")["id"],
+        1
+    );
+    let error = &process.ask("\"chunks\": [\"one\"], \"parser\": 3}\n")["error"];
+    assert!(error.as_str().unwrap().ends_with("at column 39"), "{error}");
+}

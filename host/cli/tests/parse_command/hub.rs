@@ -65,7 +65,7 @@ fn respond(head: &str) -> String {
         .map(|(_, range)| range.split('-').next().unwrap().parse().unwrap());
     let status = match start {
         _ if head.contains("/org/gated/") => "401 Unauthorized",
-        _ if !head.contains("/org/model/") => "404 Not Found",
+        _ if !head.contains("/org/model/") || !head.contains("/tokenizer.json") => "404 Not Found",
         Some(_) => "206 Partial Content",
         None => "200 OK",
     };
@@ -85,17 +85,18 @@ fn a_file_is_downloaded_once_into_the_standard_cache_with_the_token() {
     let hub = Hub::start();
     hub.parse("org/model", &[("HF_HUB_OFFLINE", "1")])
         .assert_error(&["HF_HUB_OFFLINE"]);
-    for _ in 0..2 {
+    // The tokenizer takes two requests, and each file of settings that the model lacks takes one.
+    for expected in [5, 0] {
         assert_eq!(
             hub.parse("org/model", &[("HF_TOKEN", "key")]).lines()[0]["content"],
             "Hm"
         );
+        let requests: Vec<_> = hub.requests.try_iter().collect();
+        assert!(
+            requests.len() == expected && requests.iter().all(|head| head.contains("bearer key")),
+            "{requests:?}"
+        );
     }
-    let requests: Vec<_> = hub.requests.try_iter().collect();
-    assert!(
-        requests.len() == 2 && requests.iter().all(|head| head.contains("bearer key")),
-        "{requests:?}"
-    );
     let cached = hub
         .home
         .path()
@@ -113,6 +114,7 @@ fn an_interrupted_download_goes_on() {
     assert!(
         hub.requests
             .try_iter()
+            .filter(|head| head.contains("/tokenizer.json"))
             .last()
             .unwrap()
             .contains("bytes=20-")

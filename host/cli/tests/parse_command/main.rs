@@ -1,9 +1,10 @@
-//! `toolsift parse` and `toolsift parsers`, as a user runs them.
+//! `toolsift parse`, `parsers` and `detect --output`, as a user runs them.
 
 mod batch;
 #[path = "../../../../tests/guests/mod.rs"]
 mod guests;
 mod hub;
+mod identify;
 mod single;
 
 use std::io::{BufRead, BufReader, Seek, Write};

@@ -152,3 +152,56 @@ fn it_runs_in_eight_gigabytes_of_address_space() {
         "find"
     );
 }
+
+#[test]
+fn end_of_turn_ids_are_dropped_where_a_file_beside_the_tokenizer_names_them() {
+    let folder = tempfile::tempdir().unwrap();
+    let tokenizer = folder.path().join("tokenizer.json");
+    fs::write(&tokenizer, TOKENIZER.replace("<think>", "<end>")).unwrap();
+    let parse = |source| run(toolsift(&["parse", "--tokenizer"]).arg(source), "3 0 3 0");
+    assert_eq!(
+        parse(tokenizer.as_path()).lines()[0]["content"],
+        "Hm<end>Hm<end>"
+    );
+
+    let settings = folder.path().join("generation_config.json");
+    fs::write(&settings, r#"{"eos_token_id": [0]}"#).unwrap();
+    for source in [tokenizer.as_path(), folder.path()] {
+        assert_eq!(parse(source).lines()[0]["content"], "Hm<end>Hm");
+    }
+    fs::write(&settings, "{").unwrap();
+    parse(folder.path()).assert_error(&["generation_config.json", "line 1"]);
+}
+
+#[test]
+fn a_diagnostic_is_shown_with_its_line_and_a_caret_and_each_call_has_a_status() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("a.wasm"), guests::rogue("rogue", "1")).unwrap();
+    let note = |offset: usize, text: &str| {
+        let mut command = toolsift(&["parse", "--parser", "rogue", "--plugins"]);
+        let order = format!("!remark {offset:03}\n{text}");
+        run(command.arg(folder.path()), order).stderr
+    };
+    assert_eq!(
+        note(12 + 5, "茶\u{1b}[x\r\nnext"),
+        "note: look\n  2 | 茶\\u{1b}[x\n    |          ^\n"
+    );
+    assert_eq!(note(12 + 3, "ab\n"), "note: look\n  2 | ab\n    |   ^\n");
+    let side = "x".repeat(50);
+    assert_eq!(
+        note(12 + 100, &"x".repeat(1000)),
+        format!("note: look\n  2 | …{side}{side}…\n    | {:51}^\n", "")
+    );
+
+    let cut_off = run(&mut toolsift(&["parse"]), format!("{CALL}{}", &CALL[..50]));
+    let calls = &cut_off.lines()[0]["tool_calls"];
+    assert_eq!(
+        [&calls[0]["status"], &calls[1]["status"]],
+        ["complete", "cut_off"]
+    );
+    assert!(
+        cut_off.stderr.contains("call 1 is incomplete (cut off)"),
+        "{}",
+        cut_off.stderr
+    );
+}

@@ -11,11 +11,12 @@ use toolsift::{
     Vocabulary,
 };
 
-use crate::support::{Watched, config, push, rogue};
+use crate::support::{Watched, config, guests, push, rogue};
 
 static PLUGINS: LazyLock<Parsers> = LazyLock::new(|| {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("rogue.wasm"), rogue("rogue", "1")).unwrap();
+    fs::write(folder.path().join("packed.wasm"), guests::packed()).unwrap();
     Parsers::load(Config {
         plugins: Some(folder.path().into()),
         ..config()
@@ -230,6 +231,25 @@ fn a_guest_has_no_network() {
 fn a_plugin_never_sees_a_second_stream() {
     for _ in 0..3 {
         assert_eq!(ask("!streams-opened").unwrap().content, "1");
+    }
+}
+
+#[test]
+fn a_plugin_may_answer_in_packed_form_and_is_held_to_the_same_limits() {
+    let ask = |input| PLUGINS.find("packed")?.parse(input, &Options::default());
+    assert_eq!(ask("1 2 0 0 0 104 105").unwrap().content, "hi");
+    for _ in 0..3 {
+        assert_eq!(ask("!earlier-exchanges").unwrap().content, "0");
+    }
+    for (input, cause) in [
+        ("!loop", "time limit of a call"),
+        ("!flood", "output limit of a call"),
+        ("1 255 255 255 255", "cut short"),
+        ("no number", "panicked"),
+    ] {
+        let failure = failure(ask(input));
+        assert!(failure.cause.contains(cause), "{failure}");
+        assert_eq!(failure.undelivered, input);
     }
 }
 

@@ -1,7 +1,7 @@
 //! What the test binaries of this crate share.
 
 #[path = "../../../../tests/guests/mod.rs"]
-mod guests;
+pub mod guests;
 
 use std::path::Path;
 use std::time::{Duration, Instant};

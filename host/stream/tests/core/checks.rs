@@ -1,8 +1,8 @@
 //! What the host makes of a guest's events.
 
 use serde_json::{Map, Value};
-use toolsift_stream::guest::{Event, EventKind, Output};
-use toolsift_stream::{CallIdRule, Error, Message, Options, Span};
+use toolsift_stream::guest::{ByteSet, Event, EventKind, Output, Promise, Target};
+use toolsift_stream::{CallIdRule, CallStatus, DiagnosticKind, Error, Message, Options, Span};
 
 use crate::scripted::{Scripted, answer, arguments, push_all, start};
 
@@ -167,4 +167,69 @@ fn a_failure_hands_back_what_no_delta_accounted_for() {
         panic!("it did not fail")
     };
     assert_eq!(failure.undelivered, " <tool_call>");
+}
+
+fn remark(kind: DiagnosticKind) -> EventKind {
+    let message = "why".into();
+    EventKind::Diagnostic { kind, message }
+}
+
+#[test]
+fn a_calls_status_follows_from_its_end_and_its_own_diagnostics() {
+    use CallStatus::*;
+    let event = |letter| match letter {
+        '(' => vec![start(None), arguments("{}")],
+        ')' => vec![COMPLETE],
+        '!' => vec![EventKind::CallEnd { complete: false }],
+        'm' => vec![remark(DiagnosticKind::Mended)],
+        'u' => vec![remark(DiagnosticKind::Unreadable)],
+        't' => vec![remark(DiagnosticKind::UnknownTool)],
+        _ => vec![EventKind::Content("text".into())],
+    };
+    for (script, statuses) in [
+        ("(m)()", &[Mended, Complete][..]),
+        ("mt()", &[Mended]),
+        ("m.()m", &[Complete]),
+        ("(mu!(!", &[Unreadable, CutOff]),
+        ("u(m!(t)", &[CutOff, Complete]),
+    ] {
+        let calls = parse(script.chars().flat_map(event)).unwrap().tool_calls;
+        let found: Vec<_> = calls.iter().map(|call| call.status).collect();
+        assert_eq!(found, statuses, "{script}");
+        assert!(
+            calls
+                .iter()
+                .all(|call| call.complete == call.status.is_complete())
+        );
+    }
+}
+
+#[test]
+fn a_diagnostic_is_placed_at_its_span_or_else_where_the_input_has_got_to() {
+    let promise = Promise::Pass {
+        target: Target::Content,
+        stop_bytes: ByteSet::of(b"<"),
+        withheld_bytes: ByteSet::default(),
+        second_bytes: ByteSet::default(),
+    };
+    let events = [Some(3), None, Some(99)].map(|start| Event {
+        kind: remark(DiagnosticKind::Other),
+        span: start.map(|start| Span { start, end: start }),
+    });
+    let placed = Output {
+        events: events.into(),
+        promise: None,
+    };
+    let guest = Scripted::new([answer([], Some(promise)), placed]);
+    let message = push_all(&mut guest.open(&Options::default()), &["^", "thé", "<a"]);
+    let offsets = message.diagnostics.iter().map(|found| found.offset);
+    assert_eq!(offsets.collect::<Vec<_>>(), [3, 7, 7]);
+}
+
+#[test]
+fn a_call_that_a_stop_string_cut_off_is_not_blamed_on_the_token_limit() {
+    use toolsift_stream::FinishReason::{Length, StopString};
+    let message = parse([start(None), EventKind::CallEnd { complete: false }]).unwrap();
+    assert_eq!(message.finish_reason(StopString), "stop");
+    assert_eq!(message.finish_reason(Length), "length");
 }

@@ -6,21 +6,27 @@ use toolsift_stream::{Error, FinishReason, Options, Stream, Token, Vocabulary, r
 
 use crate::scripted::Scripted;
 
-const TOKENS: [(&[u8], bool); 6] = [
+const END_OF_TURN: u32 = 6;
+const TOKENS: [(&[u8], bool); 7] = [
     (b"<m>", true),
     (b"<other>", true),
     (b"<", false),
     (b"m>", false),
     (b"a\xE2\x82", false),
     (b"\xAC", false),
+    (b"<end>", true),
 ];
 
-fn open(guest: &Scripted) -> Stream {
+fn vocabulary() -> Vocabulary {
     let tokens = (0..)
         .zip(TOKENS)
         .map(|(id, (bytes, added))| Token { id, bytes, added });
+    Vocabulary::from_tokens(tokens)
+}
+
+fn open(guest: &Scripted) -> Stream {
     guest.open(&Options {
-        vocabulary: Some(Arc::new(Vocabulary::from_tokens(tokens))),
+        vocabulary: Some(Arc::new(vocabulary().with_end_of_turn([END_OF_TURN]))),
         ..Options::default()
     })
 }
@@ -47,6 +53,40 @@ fn a_split_character_comes_out_whole_and_a_broken_one_is_replaced() {
 }
 
 #[test]
+fn end_of_turn_tokens_are_dropped_only_where_they_end_the_input() {
+    let ids = [2, END_OF_TURN, END_OF_TURN, 3, END_OF_TURN, END_OF_TURN];
+    assert_eq!(calls_for(&ids).concat(), "<<end><end>m>");
+
+    let guest = Scripted::new([]);
+    let mut stream = open(&guest);
+    assert!(stream.push_tokens(&ids).is_ok() && stream.push_text("").is_ok());
+    assert_eq!(guest.calls(), ["<<end><end>m>"]);
+    assert!(stream.push_text("text").is_ok());
+    assert_eq!(guest.calls()[1], "<end><end>text");
+}
+
+#[cfg(feature = "tokenizer")]
+#[test]
+fn a_models_settings_name_its_end_of_turn_tokens() {
+    for (json, ids) in [
+        (r#"{"eos_token": "<end>"}"#, &[6][..]),
+        (
+            r#"{"eos_token": {"content": "<end>"}, "eos_token_id": 1}"#,
+            &[1, 6],
+        ),
+        (r#"{"eos_token": null, "eos_token_id": [6, 2, 99]}"#, &[6]),
+        ("{}", &[]),
+    ] {
+        let vocabulary = vocabulary()
+            .with_end_of_turn_from_json(json.as_bytes())
+            .unwrap();
+        let named: Vec<_> = (0..7).filter(|&id| vocabulary.ends_turn(id)).collect();
+        assert_eq!(named, ids, "{json}");
+    }
+    assert!(vocabulary().with_end_of_turn_from_json(b"{").is_err());
+}
+
+#[test]
 fn an_unknown_id_is_placed_and_the_stream_goes_on() {
     let guest = Scripted::new([]);
     let mut stream = open(&guest);
@@ -56,7 +96,7 @@ fn an_unknown_id_is_placed_and_the_stream_goes_on() {
         Err(Error::UnknownToken {
             id: 99,
             index: 2,
-            size: 6
+            size: 7
         })
     ));
     assert!(stream.push_token(3).is_ok());

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use toolsift_stream::guest::{ByteSet, Promise, Target};
-use toolsift_stream::{FinishReason, Options, Token, Vocabulary};
+use toolsift_stream::{Delta, FinishReason, Options, Token, Vocabulary};
 
 use crate::scripted::{Scripted, answer, arguments, push_all, start};
 
@@ -163,4 +163,21 @@ fn what_the_host_keeps_is_capped() {
         push_all(&mut guest.open(&Options::default()), &[" "; 17_000]);
         assert_eq!(guest.calls().concat().len(), 17_000);
     }
+}
+
+#[test]
+fn bytes_that_pass_unchanged_are_copied_only_to_join_a_character() {
+    let guest = Scripted::new([answer([], pass(Target::Content))]);
+    let mut stream = guest.open(&Options::default());
+    push_all(&mut stream, &["^"]);
+    let text = "thé";
+    let is_lent = |delta: Option<Delta<&str>>| matches!(delta, Some(Delta::Content(lent)) if std::ptr::eq(lent, text));
+    assert!(is_lent(stream.push_bytes(text.as_bytes()).unwrap().next()));
+
+    let (start, end) = text.as_bytes().split_at(3);
+    let mut stream = Scripted::new([answer([], pass(Target::Content))]).open(&Options::default());
+    let mut message = push_all(&mut stream, &["^"]);
+    message.extend(stream.push_bytes(start).unwrap());
+    message.extend(stream.push_bytes(end).unwrap());
+    assert_eq!(message.content, text);
 }

@@ -3,4 +3,5 @@
 mod checks;
 mod input;
 mod lane;
+mod packed;
 mod scripted;

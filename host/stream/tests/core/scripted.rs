@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use toolsift_stream::guest::{
     Component, Event, EventKind, Fault, Input, Instance, Output, Passed, Piece, Promise, Settings,
+    TypedAdapter, TypedInstance,
 };
 use toolsift_stream::{
     CallIdRule, Catalog, Description, Dialect, FinishReason, Message, Options, Stream,
@@ -12,7 +13,7 @@ use toolsift_stream::{
 
 #[derive(Clone)]
 pub struct Scripted {
-    description: Description,
+    pub description: Description,
     answers: Arc<Mutex<VecDeque<Output>>>,
     calls: Arc<Mutex<Vec<String>>>,
 }
@@ -75,11 +76,11 @@ impl Component for Scripted {
     }
 
     fn instantiate(&self) -> Result<Box<dyn Instance>, Fault> {
-        Ok(Box::new(self.clone()))
+        Ok(Box::new(TypedAdapter::new(self.clone())))
     }
 }
 
-impl Instance for Scripted {
+impl TypedInstance for Scripted {
     fn select_markers(
         &mut self,
         _: &Settings<'_>,

@@ -12,7 +12,8 @@ use exports::toolsift::parser::tool_parser::Guest;
 use toolsift::parser::descriptions::{CallIdRule, Description, Dialect};
 use toolsift::parser::promises::{Pass, Promise, Target};
 use toolsift::parser::streams::{
-    CallEnd, CallStart, Event, EventKind, FinishReason, Input, Output, Passed, Settings,
+    CallEnd, CallStart, Diagnostic, DiagnosticKind, Event, EventKind, FinishReason, Input, Output,
+    Passed, Settings, Span,
 };
 
 wit_bindgen::generate!({ path: "../../../wit", world: "parser" });
@@ -79,10 +80,10 @@ impl Guest for Rogue {
             withheld_bytes: (0, 0, 0, 0),
             second_bytes: (0, 0, 0, 0),
         }));
-        let events = kinds
-            .into_iter()
-            .map(|kind| Event { kind, span: None })
-            .collect();
+        let span = (text.strip_prefix("!remark "))
+            .and_then(|rest| rest.lines().next()?.parse().ok())
+            .map(|start| Span { start, end: start });
+        let events = kinds.into_iter().map(|kind| Event { kind, span }).collect();
         Ok(Output { events, promise })
     }
 
@@ -123,6 +124,10 @@ fn misbehave(order: &str) -> Result<Vec<EventKind>, String> {
         },
         "flood" => content("x".repeat(32 << 20)),
         "drip" => content("x".repeat(1 << 20)),
+        "remark" => vec![EventKind::Diagnostic(Diagnostic {
+            kind: DiagnosticKind::Other,
+            message: "look".into(),
+        })],
         "out-of-order" => vec![arguments("{}")],
         "invalid-json" => vec![start(), arguments("{\"a\": }"), complete()],
         "whole-call" => vec![start(), arguments("{}"), complete()],

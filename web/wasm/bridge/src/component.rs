@@ -4,7 +4,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde::Serialize;
 use toolsift_stream::guest::{
-    Component, Event, Fault, Input, Instance, Output, Passed, Piece, Settings,
+    Component, Event, Fault, Input, Instance, Output, Passed, Piece, Settings, TypedAdapter,
+    TypedInstance,
 };
 use toolsift_stream::{Description, FinishReason};
 use wasm_bindgen::prelude::*;
@@ -61,11 +62,11 @@ impl Component for JsComponent {
 
     fn instantiate(&self) -> Result<Box<dyn Instance>, Fault> {
         static NEXT_NUMBER: AtomicU32 = AtomicU32::new(0);
-        Ok(Box::new(JsInstance {
+        Ok(Box::new(TypedAdapter::new(JsInstance {
             runner: self.runner.clone(),
             number: NEXT_NUMBER.fetch_add(1, Ordering::Relaxed),
             await_reply: self.await_reply,
-        }))
+        })))
     }
 }
 
@@ -130,7 +131,7 @@ impl JsInstance {
     }
 }
 
-impl Instance for JsInstance {
+impl TypedInstance for JsInstance {
     fn select_markers(
         &mut self,
         settings: &Settings<'_>,

@@ -3,7 +3,7 @@
 use toolsift_stream::guest::{
     ByteSet, Event, EventKind, Fault, Output, Promise, Target, printable,
 };
-use toolsift_stream::{Diagnostic, DiagnosticKind, Span};
+use toolsift_stream::{DiagnosticKind, Span};
 use wasm_bindgen::prelude::*;
 
 use crate::Value;
@@ -107,7 +107,7 @@ fn event_kind(kind: &Value) -> EventKind {
         Case::CallEnd => EventKind::CallEnd {
             complete: value.case() == Case::Complete,
         },
-        _ => EventKind::Diagnostic(Diagnostic {
+        _ => EventKind::Diagnostic {
             kind: match value.kind().case() {
                 Case::UnknownTool => DiagnosticKind::UnknownTool,
                 Case::Mended => DiagnosticKind::Mended,
@@ -115,7 +115,7 @@ fn event_kind(kind: &Value) -> EventKind {
                 _ => DiagnosticKind::Other,
             },
             message: value.message(),
-        }),
+        },
     }
 }
 

@@ -165,7 +165,9 @@ impl Outlet {
             Delta::Arguments { index, text } => {
                 self.sink.call_arguments(index, address(text), text.len());
             }
-            Delta::CallEnd { index, complete } => self.sink.call_end(index, complete),
+            Delta::CallEnd {
+                index, complete, ..
+            } => self.sink.call_end(index, complete),
             Delta::Diagnostic { .. } => {
                 let json = serde_json::to_string(&self.message.diagnostics.last());
                 self.sink

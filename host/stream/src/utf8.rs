@@ -3,12 +3,12 @@
 /// Decodes UTF-8 that arrives in parts. What cannot be a character becomes U+FFFD, as in a
 /// tokenizer's own decoding.
 #[derive(Default)]
-pub(crate) struct Characters {
+pub(crate) struct Utf8Decoder {
     /// The start of a character.
     partial: Vec<u8>,
 }
 
-impl Characters {
+impl Utf8Decoder {
     #[inline]
     pub fn is_between_characters(&self) -> bool {
         self.partial.is_empty()
