@@ -10,7 +10,7 @@ use crate::sample::{Cuts, Sample};
 const SHOWN_CHARACTERS: usize = 300;
 
 const CHUNKING: &str = "the message depends on how the input is cut";
-const LANE: &str = "a promise is false: the message differs with the pass-through lane on";
+const LANE: &str = "a promise is false: the message differs when the host acts on its promises";
 
 /// Reads `sample` in every way, and returns the message if all agree and it is well formed.
 pub(crate) fn examine(parser: &Parser, sample: &Sample) -> Result<Message, Violation> {
@@ -32,7 +32,7 @@ pub(crate) fn examine(parser: &Parser, sample: &Sample) -> Result<Message, Viola
         (LANE, "as cut", Cuts::AsGiven, false, false),
     ] {
         let other = read(cuts, no_lane, spans)?;
-        if essence(&other) != essence(&whole) {
+        if without_ids(&other) != without_ids(&whole) {
             return Err(Violation::new(
                 problem,
                 format!("whole: {}\n{way}: {}", show(&whole), show(&other)),
@@ -43,11 +43,11 @@ pub(crate) fn examine(parser: &Parser, sample: &Sample) -> Result<Message, Viola
 }
 
 /// A message without its call ids, which the host draws at random.
-fn essence(message: &Message) -> impl PartialEq {
+fn without_ids(message: &Message) -> impl PartialEq {
     let calls = message
         .tool_calls
         .iter()
-        .map(|call| (&call.name, &call.arguments, call.complete));
+        .map(|call| (&call.name, &call.arguments, call.status));
     (
         &message.reasoning,
         &message.content,
@@ -100,12 +100,8 @@ pub(crate) fn show(message: &Message) -> String {
         .filter(|(_, text)| !text.is_empty())
         .map(|(label, text)| format!("{label} {}", cap(text)));
     let calls = message.tool_calls.iter().map(|call| {
-        let label = if call.complete {
-            "call"
-        } else {
-            "incomplete call"
-        };
-        format!("{label} {} {}", cap(&call.name), cap(&call.arguments))
+        let (name, arguments) = (cap(&call.name), cap(&call.arguments));
+        format!("{} call {name} {arguments}", call.status)
     });
     let parts: Vec<String> = texts.chain(calls).collect();
     if parts.is_empty() {

@@ -18,20 +18,21 @@ const CASE_CHUNKINGS: usize = 12;
 /// The length of a string argument that must stream, and how much of it may be held at its end.
 const STREAMED_BYTES: usize = 4096;
 const HELD_BYTES: usize = 256;
+const STREAMING: &str = "streaming";
 
 /// A rule about well-formed turns.
 struct Property {
     name: &'static str,
     inputs: &'static str,
     /// Makes the input for a turn, and says what it should give.
-    pose: fn(&Subject, &Turn, &mut Rng) -> (Sample, Expected),
+    make_input: fn(&Subject, &Turn, &mut Rng) -> (Sample, Expected),
     judge: fn(&Expected, &Message) -> Result<(), Violation>,
 }
 
 const ROUND_TRIP: Property = Property {
     name: "round trip",
-    inputs: "turns written in its framing",
-    pose: |subject, turn, rng| {
+    inputs: "well-formed turns",
+    make_input: |subject, turn, rng| {
         (
             subject.turn_sample(turn).cut_at_random(rng),
             turn.expected(),
@@ -49,7 +50,7 @@ const PLAIN_TEXT: Property = Property {
 const MARKER_TOKENS: Property = Property {
     name: "marker tokens",
     inputs: "turns whose markers are tokens",
-    pose: |subject, turn, _| {
+    make_input: |subject, turn, _| {
         let mut sample = subject.turn_sample(turn);
         sample.options.vocabulary = Some(subject.vocabulary());
         (sample, turn.expected())
@@ -60,7 +61,7 @@ const MARKER_TOKENS: Property = Property {
 const SPELT_MARKERS: Property = Property {
     name: "spelt markers",
     inputs: "turns whose markers are spelt with ordinary tokens",
-    pose: |subject, turn, _| {
+    make_input: |subject, turn, _| {
         let mut sample = subject.turn_sample(turn);
         let text = sample.text();
         sample.chunks = text.split_inclusive(['<', '[']).map(String::from).collect();
@@ -79,7 +80,7 @@ const SPELT_MARKERS: Property = Property {
 const CUT_OFF: Property = Property {
     name: "cut-off calls",
     inputs: "turns that end at the token limit",
-    pose: |subject, turn, rng| {
+    make_input: |subject, turn, rng| {
         let mut sample = subject.turn_sample(turn);
         let text = &mut sample.chunks[0];
         text.truncate(text.floor_char_boundary((rng.f64() * text.len() as f64) as usize));
@@ -111,17 +112,20 @@ pub(crate) fn check_all(mut generator: Generator<'_>, rounds: usize) -> Vec<Find
     findings.push(check_plain_text(generator, rounds));
     if subject.parser.dialect().framing.is_some() {
         findings.extend(
-            [ROUND_TRIP, CUT_OFF, MARKER_TOKENS]
+            [ROUND_TRIP, CUT_OFF]
                 .map(|property| property.check(generator, rounds, Generator::turn)),
         );
+        findings.push(check_marker_tokens(generator, rounds));
         findings.push(check_spelt_markers(generator, rounds));
         findings.push(check_streaming(subject));
     } else {
-        findings.push(Finding::new(
-            ROUND_TRIP.name,
-            Verdict::Skipped,
-            "it describes no framing",
-        ));
+        let properties = [ROUND_TRIP, CUT_OFF, MARKER_TOKENS, SPELT_MARKERS];
+        let checks = properties
+            .map(|property| property.name)
+            .into_iter()
+            .chain([STREAMING]);
+        let why = "it does not describe how its calls are written (`framing`)";
+        findings.extend(checks.map(|check| Finding::new(check, Verdict::Skipped, why)));
     }
     findings.push(check_samples(
         "damaged output",
@@ -154,18 +158,18 @@ impl Property {
 
     fn check_turn(&self, subject: &Subject, turn: Turn, seed: u64) -> Result<(), Finding> {
         let parser = &subject.parser;
-        let pose = |turn: &Turn| (self.pose)(subject, turn, &mut Rng::with_seed(seed));
+        let make_input = |turn: &Turn| (self.make_input)(subject, turn, &mut Rng::with_seed(seed));
         let judge = |turn: &Turn| {
             if !turn.is_unambiguous(parser.dialect(), &subject.markers) {
                 return Ok(());
             }
-            let (sample, expected) = pose(turn);
+            let (sample, expected) = make_input(turn);
             (self.judge)(&expected, &examine(parser, &sample)?)
         };
         let Some((turn, violation)) = smallest_failure(turn, judge) else {
             return Ok(());
         };
-        let (mut sample, _) = pose(&turn);
+        let (mut sample, _) = make_input(&turn);
         // If the fault is not about what was expected, the text can shrink beyond a whole turn.
         subject.check_sample(self.name, sample.clone())?;
         if sample.options.vocabulary.is_none() {
@@ -203,6 +207,14 @@ fn check_plain_text(generator: &mut Generator<'_>, rounds: usize) -> Finding {
         return Finding::new(PLAIN_TEXT.name, Verdict::Skipped, why);
     }
     PLAIN_TEXT.check(generator, rounds, Generator::plain_text)
+}
+
+fn check_marker_tokens(generator: &mut Generator<'_>, rounds: usize) -> Finding {
+    if generator.subject.markers.is_empty() {
+        let why = "it has no marker in angle or square brackets, which could be a token";
+        return Finding::new(MARKER_TOKENS.name, Verdict::Skipped, why);
+    }
+    MARKER_TOKENS.check(generator, rounds, Generator::turn)
 }
 
 fn check_spelt_markers(generator: &mut Generator<'_>, rounds: usize) -> Finding {
@@ -309,7 +321,6 @@ fn judge_case(
 }
 
 fn check_streaming(subject: &Subject) -> Finding {
-    const CHECK: &str = "streaming";
     let value = "tea ".repeat(STREAMED_BYTES / 4);
     let arguments = Map::from_iter([(PARAMETERS[0].0.to_owned(), value.clone().into())]);
     let sample = subject.turn_sample(&Turn {
@@ -333,15 +344,15 @@ fn check_streaming(subject: &Subject) -> Finding {
     };
     match released() {
         Ok(bytes) if bytes + HELD_BYTES >= STREAMED_BYTES => Finding::new(
-            CHECK,
+            STREAMING,
             Verdict::Passed,
             "a string argument goes out as it arrives",
         ),
         Ok(_) => Finding::new(
-            CHECK,
+            STREAMING,
             Verdict::Warning,
             "a string argument is held until it ends",
         ),
-        Err(error) => Finding::new(CHECK, Verdict::Failed, error.to_string()),
+        Err(error) => Finding::new(STREAMING, Verdict::Failed, error.to_string()),
     }
 }

@@ -8,7 +8,7 @@ use serde_json::Map;
 use toolsift_stream::{Error, FinishReason};
 
 use crate::generate::{PARAMETERS, TOOL_NAMES};
-use crate::turn::Turn;
+use crate::turn::{Turn, plain_terminator};
 use crate::{Finding, Subject, Verdict};
 
 const SIZES: [usize; 3] = [4 << 10, 32 << 10, 256 << 10];
@@ -56,9 +56,13 @@ impl Shape {
 /// A call whose string argument is `unit` over and over, if the dialect says how to write one.
 fn long_argument(subject: &Subject, unit: &str) -> Option<Shape> {
     const EDGE: &str = "§";
+    let unit = match plain_terminator(subject.parser.dialect()) {
+        Some(terminator) => unit.replace(terminator, ""),
+        None => unit.to_owned(),
+    };
     let arguments = Map::from_iter([(
         PARAMETERS[0].0.to_owned(),
-        [EDGE, unit, EDGE].concat().into(),
+        [EDGE, &unit, EDGE].concat().into(),
     )]);
     let text = Turn {
         calls: vec![(TOOL_NAMES[0], arguments)],

@@ -4,6 +4,7 @@ use serde_json::{Map, Value};
 use toolsift_stream::{ArgumentStyle, Dialect, Frame};
 
 use crate::case::{Expected, ExpectedCall};
+use crate::markers;
 use crate::shrink::{Candidates, Shrink, shorter_texts, with_parts_removed};
 
 #[derive(Clone, Debug, Default)]
@@ -63,17 +64,25 @@ impl Turn {
     }
 
     /// Whether its text can be read in one way only. An unescaped string may hold markup between
-    /// two letters, where nothing legal can follow it, but never its own quotation mark.
+    /// two letters, where nothing legal can follow it, but never its own quotation mark or a
+    /// [`plain_terminator`]. Where a line holds the string, spaces at its ends may be padding.
     pub fn is_unambiguous(&self, dialect: &Dialect, markers: &[String]) -> bool {
-        let Some(Frame { open, close }) = raw_string_frame(dialect) else {
+        let Some((Frame { open, close }, _)) = raw_string_frame(dialect) else {
             return true;
+        };
+        let terminator = plain_terminator(dialect);
+        let fits_terminator = |text: &str| match terminator {
+            Some("\n") => text == text.trim() && !text.contains(['\r', '\n']),
+            Some(terminator) => !text.contains(terminator),
+            None => true,
         };
         let is_letter = |character: char| character.is_ascii_alphabetic();
         let is_safe = |text: &str| {
             let mut found = markers
                 .iter()
                 .flat_map(|marker| text.match_indices(marker.as_str()));
-            !(open.ends_with(close) && text.contains(close))
+            fits_terminator(text)
+                && !(open.ends_with(close) && text.contains(close))
                 && found.all(|(at, marker)| {
                     text[..at].ends_with(is_letter)
                         && text[at + marker.len()..].starts_with(is_letter)
@@ -93,10 +102,24 @@ impl Turn {
     }
 }
 
-fn raw_string_frame(dialect: &Dialect) -> Option<&Frame> {
+/// The frame of an unescaped string, and the separator of two arguments.
+pub(crate) fn raw_string_frame(dialect: &Dialect) -> Option<(&Frame, &str)> {
     match &dialect.framing.as_ref()?.arguments {
-        ArgumentStyle::Members(style) => style.raw_string.as_ref(),
+        ArgumentStyle::Members(style) => Some((style.raw_string.as_ref()?, &style.separator)),
         ArgumentStyle::Json => None,
+    }
+}
+
+/// What ends an unescaped string if that is no tag but ordinary text: `"\n"` in a format of
+/// `key: value` lines, or punctuation.
+pub(crate) fn plain_terminator(dialect: &Dialect) -> Option<&str> {
+    let (frame, separator) = raw_string_frame(dialect)?;
+    let mut following = [frame.close.as_str(), separator].into_iter();
+    let end = following.find(|text| !text.is_empty())?;
+    match end.trim() {
+        "" if end.contains('\n') => Some("\n"),
+        "" => Some(end),
+        visible => markers::find([visible]).is_empty().then_some(visible),
     }
 }
 

@@ -2,3 +2,4 @@
 
 mod builtins;
 mod flaws;
+mod lines;

@@ -31,11 +31,9 @@ pub struct Args {
     rounds: u32,
 }
 
+/// The name and the verdict of each check so far.
 #[derive(Default)]
-struct Report {
-    checks: usize,
-    failures: usize,
-}
+struct Report(Vec<(&'static str, Verdict)>);
 
 impl Report {
     /// The exit code tells the outcome even if nobody reads the report.
@@ -45,10 +43,39 @@ impl Report {
 
     fn add(&mut self, findings: impl IntoIterator<Item = Finding>) {
         for finding in findings {
-            self.checks += usize::from(finding.verdict != Verdict::Skipped);
-            self.failures += usize::from(finding.verdict == Verdict::Failed);
+            self.0.push((finding.check, finding.verdict));
             Self::print(finding);
         }
+    }
+
+    fn checks(&self, verdict: Verdict) -> Vec<&'static str> {
+        let checks = self.0.iter().filter(|(_, found)| *found == verdict);
+        checks.map(|(check, _)| *check).collect()
+    }
+
+    fn conclude(&self) -> Result<()> {
+        Self::print("");
+        for (label, verdict) in [
+            ("Skipped", Verdict::Skipped),
+            ("With a warning", Verdict::Warning),
+        ] {
+            let checks = self.checks(verdict);
+            let names = Vec::from_iter(BTreeSet::from_iter(checks.iter().copied()));
+            if !checks.is_empty() {
+                Self::print(format_args!(
+                    "{label}: {} ({}).",
+                    checks.len(),
+                    names.join(", ")
+                ));
+            }
+        }
+        let failed = self.checks(Verdict::Failed).len();
+        let ran = self.0.len() - self.checks(Verdict::Skipped).len();
+        ensure!(failed == 0, "{failed} of {ran} checks failed");
+        let passed = self.checks(Verdict::Passed).len();
+        let other = if passed < self.0.len() { " other" } else { "" };
+        Self::print(format_args!("All {passed}{other} checks passed."));
+        Ok(())
     }
 }
 
@@ -72,10 +99,7 @@ pub fn run(args: Args) -> Result<()> {
         }
         Err(refusal) => report.add([Finding::new("interface", Verdict::Failed, refusal.error)]),
     }
-    let Report { checks, failures } = report;
-    ensure!(failures == 0, "{failures} of {checks} checks failed");
-    Report::print(format_args!("\nAll {checks} checks passed."));
-    Ok(())
+    report.conclude()
 }
 
 fn read_case_file(path: &Path) -> Result<Vec<Case>> {

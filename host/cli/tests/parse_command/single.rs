@@ -205,3 +205,31 @@ fn a_diagnostic_is_shown_with_its_line_and_a_caret_and_each_call_has_a_status() 
         cut_off.stderr
     );
 }
+
+#[test]
+fn plugin_check_counts_no_skipped_check_as_passed() {
+    let plugin = file(guests::rogue("rogue", "1"));
+    let ran = run(
+        &mut toolsift(&["plugin", "check", path(&plugin), "--rounds", "1"]),
+        "",
+    );
+    let rows = |verdict| {
+        ran.stdout
+            .lines()
+            .filter(|line| line.starts_with(verdict))
+            .count()
+    };
+    let (skipped, failed) = (rows("  skip "), rows("  FAIL "));
+    assert!(
+        skipped > 5
+            && ran
+                .stdout
+                .contains(&format!("\nSkipped: {skipped} (cases, ")),
+        "{}",
+        ran.stdout
+    );
+    ran.assert_error(&[&format!(
+        "{failed} of {} checks failed",
+        failed + rows("  ok ")
+    )]);
+}
