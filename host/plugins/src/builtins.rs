@@ -10,6 +10,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use toolsift_stream::Description;
 
+use crate::compilers;
 use crate::component::{Component, Kind, Source};
 use crate::sandbox::Sandbox;
 
@@ -42,7 +43,8 @@ pub(crate) fn load(
         }
         Ok(Arc::new(component))
     };
-    sandbox.on_compilers(|| EMBEDDED.par_iter().map(load_one).collect())
+    compilers::run(|| EMBEDDED.par_iter().map(load_one).collect())
+        .map_err(|error| error.to_string())?
 }
 
 /// A file that is half-written does not parse, and so counts as missing.

@@ -7,6 +7,7 @@ use toolsift_stream::Description;
 use toolsift_stream::guest::{self, Fault, printable};
 
 use crate::code::Code;
+use crate::fork::{LocksOnDrop, NoFork};
 use crate::instance::Guest;
 use crate::lease;
 use crate::sandbox::Sandbox;
@@ -51,15 +52,14 @@ pub(crate) struct Component {
     sandbox: Arc<Sandbox>,
     pub source: Source,
     pub description: Description,
-    code: OnceLock<Result<Code, String>>,
+    code: LocksOnDrop<OnceLock<Result<Code, String>>>,
 }
 
 impl Component {
     /// Compiles a component and has it describe itself. The error is safe to print.
     pub fn load(sandbox: &Arc<Sandbox>, source: Source, wasm: &[u8]) -> Result<Self, String> {
         let code = compile(sandbox, wasm)?;
-        let mut guest =
-            Guest::start(&code, sandbox.limits, &source).map_err(|fault| fault.to_string())?;
+        let mut guest = Guest::start(&code, sandbox, &source).map_err(|fault| fault.to_string())?;
         let description = guest
             .describe()
             .map_err(|fault| format!("in its description: {fault}"))?;
@@ -77,7 +77,7 @@ impl Component {
             sandbox: sandbox.clone(),
             source,
             description,
-            code: OnceLock::new(),
+            code: LocksOnDrop::new(OnceLock::new()),
         }
     }
 
@@ -109,8 +109,9 @@ impl guest::Component for Component {
     }
 
     fn instantiate(&self) -> Result<Box<dyn guest::Instance>, Fault> {
+        let _no_fork = NoFork::enter();
         let permit = self.sandbox.admit()?;
-        let guest = Guest::start(self.code()?, self.sandbox.limits, &self.source)?;
+        let guest = Guest::start(self.code()?, &self.sandbox, &self.source)?;
         Ok(lease::lend(guest, permit))
     }
 

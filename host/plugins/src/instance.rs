@@ -1,5 +1,6 @@
 //! One instance of a component, in a store of its own.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use toolsift_stream::Description;
@@ -8,19 +9,21 @@ use toolsift_stream::guest::{
 };
 use wasmtime::component::{TypedFunc, WasmList};
 use wasmtime::error::Context;
-use wasmtime::{PoolConcurrencyLimitError, Store, Trap, UpdateDeadline};
+use wasmtime::{Store, Trap, UpdateDeadline};
 
-use crate::Limits;
 use crate::bindings::{self, Parser};
 use crate::code::Code;
 use crate::component::Source;
+use crate::fork::LocksOnDrop;
 use crate::meter::Meter;
+use crate::sandbox::Sandbox;
 
 /// Enough for a guest's own resources and its console.
 const MAX_HANDLES: usize = 1024;
 
 /// What the host keeps for one instance.
 pub(crate) struct State {
+    sandbox: Arc<Sandbox>,
     /// For the log.
     origin: String,
     meter: Meter,
@@ -31,7 +34,7 @@ pub(crate) struct State {
 
 /// A trap poisons the store, so a guest must be dropped after any error.
 pub(crate) struct Guest {
-    store: Store<State>,
+    store: LocksOnDrop<Store<State>>,
     exports: Parser,
     exchange: Option<Exchange>,
     is_builtin: bool,
@@ -46,33 +49,30 @@ enum Exchange {
 }
 
 impl Guest {
-    pub fn start(code: &Code, limits: Limits, source: &Source) -> Result<Self, Fault> {
+    pub fn start(code: &Code, sandbox: &Arc<Sandbox>, source: &Source) -> Result<Self, Fault> {
         let state = State {
+            sandbox: sandbox.clone(),
             origin: source.name().to_owned(),
-            meter: Meter::new(limits),
+            meter: Meter::new(sandbox.limits),
             started: Instant::now(),
             console: Vec::new(),
         };
-        let mut store = Store::new(code.linked.engine(), state);
+        let mut store = LocksOnDrop::new(Store::new(&sandbox.engine, state));
         store.limiter(|state| &mut state.meter);
         store.set_max_component_handles(MAX_HANDLES);
         store.epoch_deadline_callback(|mut store| {
             store.data_mut().meter.tick()?;
             Ok(UpdateDeadline::Continue(1))
         });
-        arm(&mut store, 0);
-        match instantiate(code, source, &mut store) {
-            Ok((exports, exchange)) => Ok(Self {
-                store,
-                exports,
-                exchange,
-                is_builtin: source.is_builtin(),
-            }),
-            Err(error) if error.is::<PoolConcurrencyLimitError>() => Err(Fault::Busy {
-                limit: limits.streams,
-            }),
-            Err(error) => Err(trapped(&error.context("at start-up"), store.data())),
-        }
+        arm(&mut store, 0)?;
+        let (exports, exchange) = instantiate(code, source, &mut store)
+            .map_err(|error| trapped(&error.context("at start-up"), store.data()))?;
+        Ok(Self {
+            store,
+            exports,
+            exchange,
+            is_builtin: source.is_builtin(),
+        })
     }
 
     pub fn meter(&mut self) -> &mut Meter {
@@ -128,8 +128,8 @@ impl Guest {
 
     #[inline]
     pub fn exchange(&mut self, request: &[u8]) -> Result<&[u8], Fault> {
-        let store = &mut self.store;
-        arm(store, request.len().saturating_sub(REQUEST_HEADER_BYTES));
+        let store = &mut *self.store;
+        arm(store, request.len().saturating_sub(REQUEST_HEADER_BYTES))?;
         let reply = match self.exchange.as_mut().expect("it has `exchange`") {
             Exchange::InPlace(function) => match function.call(&mut *store, (request,)) {
                 Ok((reply,)) => reply.as_le_slice(&*store),
@@ -181,7 +181,7 @@ impl Guest {
         input_bytes: usize,
         function: impl FnOnce(&Parser, &mut Store<State>) -> wasmtime::Result<Result<T, String>>,
     ) -> Result<T, Fault> {
-        arm(&mut self.store, input_bytes);
+        arm(&mut self.store, input_bytes)?;
         match function(&self.exports, &mut self.store) {
             Ok(result) => result.map_err(Fault::Reported),
             Err(error) => Err(trapped(&error, self.store.data())),
@@ -213,12 +213,17 @@ fn instantiate(
 
 /// Sets the limits of the next call.
 #[inline]
-fn arm(store: &mut Store<State>, input_bytes: usize) {
+fn arm(store: &mut Store<State>, input_bytes: usize) -> Result<(), Fault> {
     let state = store.data_mut();
+    let Sandbox { ticker, engine, .. } = &*state.sandbox;
+    ticker
+        .ensure_running(engine)
+        .map_err(|error| Fault::Trapped(format!("its time cannot be counted: {error}")))?;
     state.console.clear();
     let output_bytes = state.meter.start_call(input_bytes);
     store.set_hostcall_fuel(output_bytes);
     store.set_epoch_deadline(1);
+    Ok(())
 }
 
 #[cold]

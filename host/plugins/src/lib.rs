@@ -20,15 +20,20 @@
 mod bindings;
 mod builtins;
 mod code;
+mod compilers;
 mod component;
 mod config;
 mod folder;
+mod fork;
 mod instance;
 mod lease;
 mod listing;
 mod meter;
 mod parsers;
+mod reload;
 mod sandbox;
+mod snapshot;
+mod ticker;
 mod wasi;
 mod watch;
 

@@ -8,9 +8,9 @@ use crate::Limits;
 
 /// How often running guests are interrupted to be counted.
 pub(crate) const TICK: Duration = Duration::from_millis(10);
-pub(crate) const MAX_MEMORIES: u32 = 4;
-pub(crate) const MAX_TABLES: u32 = 16;
-pub(crate) const MAX_CORE_INSTANCES: u32 = 128;
+const MAX_MEMORIES: usize = 4;
+const MAX_TABLES: usize = 16;
+const MAX_CORE_INSTANCES: usize = 128;
 
 /// A microsecond for each byte is about a second for each MiB.
 const TIME_PER_BYTE: Duration = Duration::from_micros(1);
@@ -107,14 +107,14 @@ impl ResourceLimiter for Meter {
     }
 
     fn instances(&self) -> usize {
-        MAX_CORE_INSTANCES as usize
+        MAX_CORE_INSTANCES
     }
 
     fn tables(&self) -> usize {
-        MAX_TABLES as usize
+        MAX_TABLES
     }
 
     fn memories(&self) -> usize {
-        MAX_MEMORIES as usize
+        MAX_MEMORIES
     }
 }

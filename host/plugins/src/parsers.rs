@@ -1,34 +1,31 @@
 //! The loaded parsers, kept up to date with the plugins folder.
 
 use std::error::Error as StdError;
-use std::hash::{BuildHasher, RandomState};
+use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, PoisonError, RwLock};
-use std::time::Instant;
-use std::{fmt, io, thread};
+use std::sync::{Arc, Mutex};
 
-use notify::RecommendedWatcher;
-use toolsift_stream::guest::{self, printable};
+use toolsift_stream::guest::printable;
 use toolsift_stream::{Catalog, Error, Parser};
 
 use crate::component::{Component, Source};
 use crate::folder::{Folder, read_at_most};
+use crate::fork::{self, NoFork};
+use crate::reload::{Reloader, Scanner};
 use crate::sandbox::Sandbox;
-use crate::{Config, Listing, PluginError, builtins, watch};
+use crate::snapshot::{Current, Snapshot, catalog};
+use crate::{Config, Listing, PluginError, builtins};
 
 /// The built-in parsers and the plugins. Clones share them, and the limit on open streams.
+///
+/// It may be used from any number of threads, and in a child process after `fork`. A `fork` waits
+/// while another thread loads or compiles a parser.
 #[derive(Clone)]
 pub struct Parsers {
     sandbox: Arc<Sandbox>,
-    current: Arc<RwLock<Arc<Snapshot>>>,
+    current: Arc<Current>,
     /// The folder is watched until the last clone is dropped.
-    _watcher: Option<Arc<RecommendedWatcher>>,
-}
-
-struct Snapshot {
-    catalog: Arc<Catalog>,
-    components: Vec<Arc<Component>>,
-    errors: Vec<PluginError>,
+    reloader: Option<Arc<Reloader>>,
 }
 
 /// Why no parsers could be loaded. A plugin that is refused is no such error: see [`Listing::errors`].
@@ -60,64 +57,36 @@ impl Parsers {
     /// Loads the built-in parsers and the plugins. The first time, this takes seconds to compile
     /// them, and after that their code is cached.
     pub fn load(config: Config) -> Result<Self, LoadError> {
+        fork::install_handlers();
+        let _no_fork = NoFork::enter();
         let cache = config.cache.as_deref();
         let sandbox = Sandbox::new(config.limits, cache)
             .map_err(|error| LoadError::Sandbox(format!("{error:#}")))?;
         let builtins = builtins::load(&sandbox, cache, config.watch).map_err(LoadError::Builtin)?;
-        let Some(path) = config.plugins else {
-            let current = Arc::new(RwLock::new(Snapshot::new(builtins, Vec::new())));
-            return Ok(Self {
-                sandbox,
-                current,
-                _watcher: None,
-            });
-        };
-        let protected = if config.allow_override {
-            &[][..]
-        } else {
-            &builtins
-        };
-        let folder = Folder::new(path.clone(), sandbox.clone(), protected);
-        Self::with_folder(sandbox, builtins, folder, config.watch)
-            .map_err(|source| LoadError::Folder { path, source })
-    }
-
-    fn with_folder(
-        sandbox: Arc<Sandbox>,
-        builtins: Vec<Arc<Component>>,
-        mut folder: Folder,
-        watch: bool,
-    ) -> Result<Self, Box<dyn StdError + Send + Sync>> {
-        // Watching starts first, so that no change falls between the two.
-        let (watcher, changes) = watch
-            .then(|| watch::watch(&folder.path))
-            .transpose()?
-            .unzip();
-        let mut scan = move || -> io::Result<_> {
-            folder.scan()?;
-            let components = builtins.iter().chain(folder.serving()).cloned().collect();
-            Ok(Snapshot::new(components, folder.errors()))
-        };
-        let current = Arc::new(RwLock::new(scan()?));
-        if let Some(changes) = changes {
-            let current = current.clone();
-            let reload = move |()| match scan() {
-                Ok(snapshot) => {
-                    let mut current = current.write().unwrap_or_else(PoisonError::into_inner);
-                    let _old = std::mem::replace(&mut *current, snapshot);
-                    // Freeing the old code must not hold up readers.
-                    drop(current);
-                }
-                Err(error) => tracing::warn!("cannot list the plugins folder: {error}"),
+        let current = Current::new(Snapshot::new(builtins.clone(), Vec::new()));
+        let mut reloader = None;
+        if let Some(path) = config.plugins {
+            let protected = if config.allow_override {
+                &[][..]
+            } else {
+                &builtins
             };
-            thread::Builder::new()
-                .name("toolsift-reload".into())
-                .spawn(|| changes.for_each(reload))?;
+            let scanner = Scanner {
+                folder: Mutex::new(Folder::new(path.clone(), sandbox.clone(), protected)),
+                builtins,
+                current: current.clone(),
+            };
+            let started = if config.watch {
+                Reloader::start(scanner).map(|reloader| Some(Arc::new(reloader)))
+            } else {
+                scanner.scan().map(|()| None).map_err(Into::into)
+            };
+            reloader = started.map_err(|source| LoadError::Folder { path, source })?;
         }
         Ok(Self {
             sandbox,
             current,
-            _watcher: watcher.map(Arc::new),
+            reloader,
         })
     }
 
@@ -143,6 +112,7 @@ impl Parsers {
 
     /// Loads one component under the same limits, as a catalog apart, whatever names it claims.
     pub fn load_file(&self, path: &Path) -> Result<Catalog, PluginError> {
+        let _no_fork = NoFork::enter();
         let file = printable(&path.file_name().unwrap_or_default().to_string_lossy());
         let wasm = read_at_most(path, self.sandbox.limits.file_bytes);
         let component = wasm.map_err(|error| error.to_string()).and_then(|wasm| {
@@ -154,34 +124,11 @@ impl Parsers {
     }
 
     fn snapshot(&self) -> Arc<Snapshot> {
-        self.current
-            .read()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone()
+        if let Some(reloader) = &self.reloader {
+            reloader.ensure_running();
+        }
+        self.current.get()
     }
-}
-
-impl Snapshot {
-    fn new(components: Vec<Arc<Component>>, errors: Vec<PluginError>) -> Arc<Self> {
-        Arc::new(Self {
-            catalog: Arc::new(catalog(&components)),
-            components,
-            errors,
-        })
-    }
-}
-
-fn catalog(components: &[Arc<Component>]) -> Catalog {
-    let components = components
-        .iter()
-        .map(|component| component.clone() as Arc<dyn guest::Component>);
-    Catalog::new(components, call_id_seed)
-}
-
-/// The hasher's keys are random and differ each time, without a system call. The clock sets apart
-/// processes that were forked from one another, which inherit those keys.
-fn call_id_seed() -> u64 {
-    RandomState::new().hash_one(Instant::now())
 }
 
 impl fmt::Debug for Parsers {

@@ -1,32 +1,29 @@
 //! The wasmtime engine that all components share.
 
-use std::num::NonZero;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
 
-use rayon::{ThreadPool, ThreadPoolBuilder};
 use toolsift_stream::guest::Fault;
 use wasmtime::component::Component;
 use wasmtime::error::Context;
-use wasmtime::{Cache, CacheConfig, Config, Engine, PoolingAllocationConfig, Result, ensure};
+use wasmtime::{Cache, CacheConfig, Config, Engine, Result, ensure};
 
-use crate::Limits;
 use crate::code::Code;
-use crate::meter::{MAX_CORE_INSTANCES, MAX_MEMORIES, MAX_TABLES, TICK};
+use crate::ticker::Ticker;
+use crate::{Limits, compilers};
 
-/// Room in the pool for instances that serve no stream: idle ones, and those describing themselves.
+/// Instances that serve no stream: idle ones, and those describing themselves.
 const SPARE_INSTANCES: usize = 512;
-const MAX_COMPILER_THREADS: usize = 8;
+/// The address space of a memory that needs no bounds checks: 4 GiB and wasmtime's two guards.
+const UNCHECKED_MEMORY_BYTES: u64 = (4 << 30) + (64 << 20);
 /// What follows `\0asm` in a component. A core module has 1, 0, 0, 0.
 const COMPONENT_HEADER: &[u8] = b"\0asm\x0d\0\x01\0";
 
 pub(crate) struct Sandbox {
     pub engine: Engine,
     pub limits: Limits,
-    /// Threads of its own, so that compiling never queues ahead of work in rayon's global pool.
-    compilers: ThreadPool,
+    pub ticker: Ticker,
     open_streams: AtomicUsize,
 }
 
@@ -42,41 +39,21 @@ impl Sandbox {
         config
             .epoch_interruption(true)
             .wasm_backtrace_max_frames(None)
+            // A Mach port for traps would not survive `fork`.
+            .macos_use_mach_ports(false)
             .cache(cache.and_then(open_cache));
-        // The pool reserves 4 GiB of address space for each stream, which spares bounds checks.
-        let engine =
-            Engine::new(config.clone().allocation_strategy(pool(&limits))).or_else(|error| {
-                tracing::debug!(
-                    "address space is short, so memories are mapped as needed: {error:#}"
-                );
-                config.memory_reservation(0).memory_guard_size(64 << 10);
-                Engine::new(config.memory_reservation_for_growth(1 << 20))
-            })?;
-
-        let ticked = engine.weak();
-        thread::Builder::new()
-            .name("toolsift-tick".into())
-            .spawn(move || {
-                while ticked
-                    .upgrade()
-                    .map(|engine| engine.increment_epoch())
-                    .is_some()
-                {
-                    thread::sleep(TICK);
-                }
-            })?;
-        let compilers = ThreadPoolBuilder::new()
-            .num_threads(
-                thread::available_parallelism()
-                    .map_or(1, NonZero::get)
-                    .min(MAX_COMPILER_THREADS),
-            )
-            .thread_name(|_| "toolsift-compile".into())
-            .build()?;
+        let instances = limits.streams.saturating_add(SPARE_INSTANCES) as u64;
+        if !has_address_space(instances.saturating_mul(UNCHECKED_MEMORY_BYTES)) {
+            tracing::debug!("address space is short, so parsers run with bounds checks");
+            config
+                .memory_reservation(0)
+                .memory_guard_size(64 << 10)
+                .memory_reservation_for_growth(1 << 20);
+        }
         Ok(Arc::new(Self {
-            engine,
+            engine: Engine::new(&config)?,
             limits,
-            compilers,
+            ticker: Ticker::new(),
             open_streams: AtomicUsize::new(0),
         }))
     }
@@ -88,21 +65,9 @@ impl Sandbox {
             wasm.starts_with(COMPONENT_HEADER),
             "it is not a component; build it for the target wasm32-wasip2"
         );
-        let component = self
-            .on_compilers(|| Component::from_binary(&self.engine, wasm))
+        let component = compilers::run(|| Component::from_binary(&self.engine, wasm))?
             .context("it cannot be compiled, and may be half-written or corrupt")?;
         Code::link(&component)
-    }
-
-    /// Runs `work` on the compilers' pool, and waits without doing anything else.
-    pub fn on_compilers<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
-        if self.compilers.current_thread_index().is_some() {
-            return work();
-        }
-        // A caller's rayon thread would take on other jobs in `install`, and one of those may need
-        // the very component that it is compiling.
-        let outcome = thread::scope(|scope| scope.spawn(|| self.compilers.install(work)).join());
-        outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 
     pub fn admit(self: &Arc<Self>) -> Result<Permit, Fault> {
@@ -149,17 +114,22 @@ fn open_cache(folder: &Path) -> Option<Cache> {
     Cache::new(config).inspect_err(warn).ok()
 }
 
-fn pool(limits: &Limits) -> PoolingAllocationConfig {
-    let instances =
-        u32::try_from(limits.streams.saturating_add(SPARE_INSTANCES)).unwrap_or(u32::MAX);
-    let mut pool = PoolingAllocationConfig::new();
-    pool.total_component_instances(instances)
-        .total_core_instances(instances.saturating_mul(MAX_CORE_INSTANCES))
-        .total_memories(instances)
-        // A component from Rust or JavaScript has one table for its code and one for its imports.
-        .total_tables(instances.saturating_mul(2))
-        .max_memories_per_module(MAX_MEMORIES)
-        .max_tables_per_module(MAX_TABLES)
-        .table_elements(limits.table_elements);
-    pool
+/// Whether the process could reserve this much, which `ulimit -v` or a small address space forbids.
+#[cfg(unix)]
+fn has_address_space(bytes: u64) -> bool {
+    let Ok(length) = usize::try_from(bytes) else {
+        return false;
+    };
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANON;
+    // SAFETY: the system chooses the address, and the mapping is removed without having been used.
+    unsafe {
+        let start = libc::mmap(std::ptr::null_mut(), length, libc::PROT_NONE, flags, -1, 0);
+        start != libc::MAP_FAILED && libc::munmap(start, length) == 0
+    }
+}
+
+/// Windows gives a 64-bit process 128 TiB, of which parsers may take half.
+#[cfg(not(unix))]
+fn has_address_space(bytes: u64) -> bool {
+    usize::try_from(bytes).is_ok() && bytes <= 64 << 40
 }

@@ -15,14 +15,33 @@ use support::{Watched, config, push, rogue};
 static TURN: Mutex<()> = Mutex::new(());
 
 fn resident_kb() -> usize {
+    status_kb("VmRSS:")
+}
+
+fn status_kb(label: &str) -> usize {
     let status = fs::read_to_string("/proc/self/status").unwrap();
-    let (_, rest) = status.split_once("VmRSS:").unwrap();
+    let (_, rest) = status.split_once(label).unwrap();
     rest.split_whitespace().next().unwrap().parse().unwrap()
 }
 
 #[test]
-fn ten_thousand_streams_are_small_and_one_more_is_refused() {
-    const STREAMS: usize = 10_000;
+fn address_space_is_reserved_only_for_instances() {
+    const GIB: usize = 1 << 20;
+    let _turn = TURN.lock();
+    let before = status_kb("VmSize:");
+    let parsers = Parsers::load(config()).unwrap();
+    assert!(status_kb("VmSize:") < before + 2 * GIB);
+    let _stream = parsers
+        .find("auto")
+        .unwrap()
+        .open(&Options::default())
+        .unwrap();
+    assert!(status_kb("VmSize:") < before + 7 * GIB);
+}
+
+#[test]
+fn twelve_thousand_streams_are_small_and_one_more_is_refused() {
+    const STREAMS: usize = 12_000;
     let _turn = TURN.lock();
     let limits = Limits {
         streams: STREAMS,

@@ -6,6 +6,7 @@
 //! components by implementing the traits in [`guest`]. This crate knows no wire format, does no I/O
 //! and trusts nothing that a component says.
 
+mod cache;
 mod call_ids;
 mod catalog;
 mod checker;

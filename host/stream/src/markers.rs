@@ -1,9 +1,10 @@
 //! Which of a vocabulary's added tokens are markers to a parser.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
 use crate::Vocabulary;
+use crate::cache::Cache;
 use crate::guest::{Fault, Instance, Settings};
 
 /// How many answers of `select-markers` each parser keeps.
@@ -11,7 +12,7 @@ const KEPT_SELECTIONS: usize = 8;
 
 /// One parser's latest answers of `select-markers`.
 #[derive(Default)]
-pub(crate) struct MarkerCache(Mutex<VecDeque<Selection>>);
+pub(crate) struct MarkerCache(Cache<VecDeque<Selection>>);
 
 /// An answer of `select-markers`, and what it depends on.
 struct Selection {
@@ -46,7 +47,7 @@ impl MarkerCache {
                 && selection.reasoning_style.as_deref() == settings.reasoning_style
                 && selection.options == settings.options
         };
-        let selections = self.selections();
+        let selections = self.0.lock()?;
         Some(selections.iter().find(applies)?.markers.clone())
     }
 
@@ -58,7 +59,9 @@ impl MarkerCache {
         vocabulary: &Arc<Vocabulary>,
     ) -> Result<Arc<MarkerTokens>, Fault> {
         let markers = Arc::new(select_markers(instance, settings, vocabulary)?);
-        let mut selections = self.selections();
+        let Some(mut selections) = self.0.lock() else {
+            return Ok(markers);
+        };
         selections.truncate(KEPT_SELECTIONS - 1);
         selections.push_front(Selection {
             vocabulary: Arc::downgrade(vocabulary),
@@ -67,10 +70,6 @@ impl MarkerCache {
             markers: markers.clone(),
         });
         Ok(markers)
-    }
-
-    fn selections(&self) -> MutexGuard<'_, VecDeque<Selection>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -1,8 +1,9 @@
 //! A component's instance, and what lets it serve the next stream without being opened again.
 
 use std::mem;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use crate::cache::Cache;
 use crate::guest::{
     Fault, FinishReason, Input, Instance, Passed, Promise, Record, Reply, Request, Settings,
 };
@@ -171,12 +172,12 @@ impl Session {
 
 /// One component's sessions whose streams have finished, the latest last.
 #[derive(Default)]
-pub(crate) struct IdleSessions(Mutex<Vec<Session>>);
+pub(crate) struct IdleSessions(Cache<Vec<Session>>);
 
 impl IdleSessions {
     /// One that was opened with `setup`, or else the latest.
     pub fn take(&self, setup: &Setup<'_>) -> Option<Session> {
-        let mut idle = self.sessions();
+        let mut idle = self.0.lock()?;
         match idle.iter().rposition(|session| session.has_setup(setup)) {
             Some(index) => Some(idle.remove(index)),
             None => idle.pop(),
@@ -184,15 +185,11 @@ impl IdleSessions {
     }
 
     pub fn keep(&self, mut session: Session) {
-        if session.instance.suspend() {
-            let mut idle = self.sessions();
-            if idle.len() < MAX_IDLE_SESSIONS {
-                idle.push(session);
-            }
+        if session.instance.suspend()
+            && let Some(mut idle) = self.0.lock()
+            && idle.len() < MAX_IDLE_SESSIONS
+        {
+            idle.push(session);
         }
-    }
-
-    fn sessions(&self) -> MutexGuard<'_, Vec<Session>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
