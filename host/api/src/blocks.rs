@@ -1,6 +1,6 @@
 //! A turn as runs of one kind of output, in the order in which the model wrote them.
 
-use toolsift_stream::{Delta, Message, ToolCall};
+use toolsift_stream::{CallStatus, Delta, Message, ToolCall};
 
 use crate::InputMessage;
 
@@ -39,6 +39,7 @@ impl Block {
                 name: name.clone(),
                 arguments: String::new(),
                 complete: false,
+                status: CallStatus::CutOff,
             }),
             _ => Self::Text(String::new()),
         }
@@ -97,7 +98,15 @@ impl Blocks {
             (Some(Block::Call(call)), Delta::Arguments { text, .. }) => {
                 call.arguments.push_str(text)
             }
-            (Some(Block::Call(call)), Delta::CallEnd { complete, .. }) => call.complete = *complete,
+            (
+                Some(Block::Call(call)),
+                Delta::CallEnd {
+                    complete, status, ..
+                },
+            ) => {
+                call.complete = *complete;
+                call.status = *status;
+            }
             _ => {}
         }
     }

@@ -1,7 +1,7 @@
 //! The one request that every API translates into.
 
 use serde_json::{Map, Value};
-use toolsift_stream::{Message, Tool, ToolCall};
+use toolsift_stream::{CallStatus, Message, Tool, ToolCall};
 
 use crate::Error;
 
@@ -200,6 +200,7 @@ pub fn past_call(id: String, name: String, arguments: String) -> ToolCall {
         name,
         arguments,
         complete: true,
+        status: CallStatus::Complete,
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use toolsift_api::{Error, Event, Finish, Request, ToolChoice, Usage};
 use toolsift_schema::validate;
-use toolsift_stream::{Delta, FinishReason, Message};
+use toolsift_stream::{CallStatus, Delta, FinishReason, Message};
 
 pub(super) struct Validator {
     request: Arc<Request>,
@@ -101,6 +101,7 @@ impl Validator {
             self.pass(Delta::CallEnd {
                 index: self.message.tool_calls.len() - 1,
                 complete: false,
+                status: CallStatus::CutOff,
             });
         }
     }

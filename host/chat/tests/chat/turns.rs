@@ -112,7 +112,8 @@ fn a_call_that_is_cut_off_is_never_complete() {
     for played in [by_limit, by_stop, by_error, by_silence] {
         assert!(played.events.contains(&Event::Delta(Delta::CallEnd {
             index: 0,
-            complete: false
+            complete: false,
+            status: toolsift::CallStatus::CutOff
         })));
         assert!(
             played.reply.tool_calls[0]

@@ -230,6 +230,6 @@ fn plugin_check_counts_no_skipped_check_as_passed() {
     );
     ran.assert_error(&[&format!(
         "{failed} of {} checks failed",
-        failed + rows("  ok ")
+        failed + rows("  ok ") + rows("  warn ")
     )]);
 }
