@@ -10,7 +10,7 @@ use serde_json::Value;
 use toolsift::{Catalog, FinishReason, Message, Options, read_tools};
 
 use crate::contest::{Parsed, Timed, time};
-use crate::workloads::{FORMATS, SHORT, Workload};
+use crate::workloads::{SHORT, Workload};
 
 const PEERS: [&str; 2] = ["dynamo", "smg"];
 /// Each process parses about this long, so that its start-up does not decide the result.
@@ -23,12 +23,14 @@ struct Row<'a> {
     text: f64,
     /// Absent where the peer lacks the format or gets the workload wrong.
     peers: [Option<f64>; 2],
+    /// The faster peer's time over toolsift's, both as processes. Only long workloads have it.
+    process_ratio: Option<f64>,
 }
 
 pub fn run(catalog: &Catalog, workloads: &[Workload], toolsift: &Path, peers: &Path) -> Result<()> {
-    let mut judges = [
-        Judge::start(peers, PEERS[0])?,
-        Judge::start(peers, PEERS[1])?,
+    let mut peer_processes = [
+        PeerProcess::start(peers, PEERS[0])?,
+        PeerProcess::start(peers, PEERS[1])?,
     ];
     println!(
         "| ns a token | tokens | toolsift | with ids | dynamo | smg | ratio | as processes | ratio |"
@@ -37,10 +39,14 @@ pub fn run(catalog: &Catalog, workloads: &[Workload], toolsift: &Path, peers: &P
     let mut rows = Vec::new();
     for workload in workloads {
         let (text, ids) = time_toolsift(catalog, workload)?;
-        let row = Row {
+        let mut row = Row {
             workload,
             text,
-            peers: [judges[0].time(workload)?, judges[1].time(workload)?],
+            peers: [
+                peer_processes[0].time(workload)?,
+                peer_processes[1].time(workload)?,
+            ],
+            process_ratio: None,
         };
         let nanos = |seconds: f64| format!("{:.0}", seconds * 1e9 / workload.ids.len() as f64);
         let [dynamo, smg] = row.peers.map(|seconds| seconds.map_or("-".into(), nanos));
@@ -56,6 +62,7 @@ pub fn run(catalog: &Catalog, workloads: &[Workload], toolsift: &Path, peers: &P
                 )?;
                 let theirs =
                     time_process(Command::new(peers).args(["parse", peer]), workload, seconds)?;
+                row.process_ratio = Some(theirs / ours);
                 format!("{} / {} | {:.1}", nanos(ours), nanos(theirs), theirs / ours)
             }
             _ => "- | -".into(),
@@ -68,14 +75,25 @@ pub fn run(catalog: &Catalog, workloads: &[Workload], toolsift: &Path, peers: &P
         );
         rows.push(row);
     }
-    let is_core = |row: &&Row<'_>| {
-        FORMATS[..4]
-            .iter()
-            .any(|format| format.parser == row.workload.job.parser)
-    };
-    let (core, others) = rows.iter().partition(is_core);
-    summarise("Core formats", core);
-    summarise("Other families", others);
+    let (short, long): (Vec<_>, Vec<_>) = rows.iter().partition(|row| row.workload.kind == SHORT);
+    println!();
+    summarise("Two short calls", &short, Row::ratio);
+    summarise("Long workloads", &long, Row::ratio);
+    summarise("Long workloads as processes", &long, |row| {
+        row.process_ratio
+    });
+    Ok(())
+}
+
+/// toolsift's side alone, which needs no peers. It is also the thing to run under a profiler.
+pub fn run_alone(catalog: &Catalog, workloads: &[Workload]) -> Result<()> {
+    println!("| µs | tokens | toolsift | with ids |");
+    println!("| --- |{}", " ---: |".repeat(3));
+    for workload in workloads {
+        let (text, ids) = time_toolsift(catalog, workload)?;
+        let (id, tokens) = (&workload.job.id, workload.ids.len());
+        println!("| {id} | {tokens} | {:.1} | {:.1} |", text * 1e6, ids * 1e6);
+    }
     Ok(())
 }
 
@@ -93,19 +111,23 @@ impl Row<'_> {
     }
 }
 
-fn summarise(title: &str, rows: Vec<&Row<'_>>) {
-    let ratios: Vec<f64> = rows.iter().filter_map(|row| row.ratio()).collect();
-    let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
-    let least = |short| {
-        let rows = rows
-            .iter()
-            .filter(|row| (row.workload.kind == SHORT) == short);
-        rows.filter_map(|row| row.ratio()).fold(f64::NAN, f64::min)
-    };
-    let (long, short) = (least(false), least(true));
-    println!(
-        "\n{title}: geometric mean {mean:.1}x, at least {long:.1}x on the long ones and {short:.1}x on {SHORT}."
-    );
+fn summarise<'a>(title: &str, rows: &[&Row<'a>], ratio: fn(&Row<'a>) -> Option<f64>) {
+    let mut ratios: Vec<(f64, &str)> = rows
+        .iter()
+        .filter_map(|row| Some((ratio(row)?, row.workload.job.id.as_str())))
+        .collect();
+    if ratios.is_empty() {
+        return;
+    }
+    ratios.sort_by(|(left, _), (right, _)| left.total_cmp(right));
+    let count = ratios.len();
+    let mean = (ratios.iter().map(|(ratio, _)| ratio.ln()).sum::<f64>() / count as f64).exp();
+    let lowest = ratios
+        .iter()
+        .take(2)
+        .map(|(ratio, id)| format!("{ratio:.1}x ({id})"));
+    let lowest = lowest.collect::<Vec<_>>().join(" and ");
+    println!("{title}: geometric mean {mean:.1}x over {count}; the lowest are {lowest}.");
 }
 
 /// With text and with token ids. Opening the stream is part of the time.
@@ -196,13 +218,13 @@ fn time_process(command: &mut Command, workload: &Workload, estimate: f64) -> Re
 }
 
 /// A process that times one peer on request.
-struct Judge {
+struct PeerProcess {
     peer: &'static str,
     process: Child,
     answers: BufReader<ChildStdout>,
 }
 
-impl Judge {
+impl PeerProcess {
     fn start(program: &Path, peer: &'static str) -> Result<Self> {
         let mut process = Command::new(program)
             .args(["time", peer])
@@ -240,7 +262,7 @@ impl Judge {
     }
 }
 
-impl Drop for Judge {
+impl Drop for PeerProcess {
     fn drop(&mut self) {
         // Waiting closes its stdin, which ends it.
         let _ = self.process.wait();

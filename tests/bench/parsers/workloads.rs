@@ -34,7 +34,7 @@ const fn format(parser: &'static str, markers: &'static [&'static str]) -> Forma
     }
 }
 
-/// One dialect of each family. The first four are the core formats.
+/// One dialect of each family.
 pub const FORMATS: [Format; 9] = [
     format(
         "hermes",
@@ -216,6 +216,7 @@ pub fn source(bytes: usize) -> Result<String> {
     let mut paths = fs::read_dir(folder)?
         .map(|entry| Ok(entry?.path()))
         .collect::<Result<Vec<_>>>()?;
+    paths.retain(|path| path.is_file());
     paths.sort();
     Ok(repeated(
         &paths
