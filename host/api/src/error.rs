@@ -62,6 +62,12 @@ impl Error {
         }
     }
 
+    /// The same, with a message that names the field and then its `cause`.
+    pub(crate) fn invalid_member(param: String, cause: &str) -> Self {
+        let message = format!("Invalid `{param}`: {cause}");
+        Self::invalid(param, message)
+    }
+
     /// The refusal of a parameter that is known and cannot be honoured.
     pub fn unsupported(param: &str) -> Self {
         Self::invalid(param, format!("`{param}` is not supported."))

@@ -193,49 +193,6 @@ impl<'de, T: Deserialize<'de> + From<String>> Deserialize<'de> for TextOrList<T>
     }
 }
 
-/// A message's content: a string, or parts that are all text.
-pub type Text = TextOrList<TextPart>;
-
-impl From<Text> for String {
-    fn from(text: Text) -> Self {
-        let parts = text.0.into_iter().map(|part| part.0);
-        let joined = parts.reduce(|joined, part| joined + "\n" + &part);
-        joined.unwrap_or_default()
-    }
-}
-
-/// One part of a message's content. Reading any but a textual part is an error.
-#[derive(Debug, Deserialize)]
-#[serde(try_from = "Part")]
-pub struct TextPart(String);
-
-#[derive(Deserialize)]
-struct Part {
-    r#type: String,
-    #[serde(alias = "refusal")]
-    text: Option<String>,
-}
-
-impl From<String> for TextPart {
-    fn from(text: String) -> Self {
-        Self(text)
-    }
-}
-
-impl TryFrom<Part> for TextPart {
-    type Error = String;
-
-    fn try_from(part: Part) -> Result<Self, String> {
-        match part.r#type.as_str() {
-            "text" | "input_text" | "output_text" | "reasoning_text" | "summary_text"
-            | "refusal" => Ok(Self(part.text.ok_or("missing field `text`")?)),
-            other => Err(format!(
-                "content of type `{other}` is not supported: the model is given text only"
-            )),
-        }
-    }
-}
-
 /// A call's arguments in the history, which clients send as JSON text or as an object.
 pub fn arguments_text(arguments: Value) -> String {
     match arguments {
@@ -245,24 +202,27 @@ pub fn arguments_text(arguments: Value) -> String {
     }
 }
 
+/// The name by which the model knows a tool in a namespace.
+pub fn qualified_name(namespace: Option<&str>, name: &str) -> String {
+    match namespace {
+        Some(namespace) => format!("{}__{name}", namespace.trim_end_matches('_')),
+        None => name.into(),
+    }
+}
+
 /// A function on offer.
 #[derive(Debug, Default, Deserialize)]
 pub struct Function {
     #[serde(default)]
-    name: String,
-    description: Option<String>,
+    pub name: String,
+    pub description: Option<String>,
     #[serde(alias = "input_schema")]
-    parameters: Option<Map<String, Value>>,
-    strict: Option<bool>,
+    pub parameters: Option<Map<String, Value>>,
+    pub strict: Option<bool>,
 }
 
 impl Function {
-    /// The tool, if its `kind` is one that the client runs and not one that a provider hosts.
-    pub fn into_tool(self, kind: &str) -> Result<Tool, Error> {
-        if kind != "function" {
-            let message = format!("Tools of type `{kind}` are not supported: only functions are.");
-            return Err(Error::invalid("tools", message));
-        }
+    pub fn into_tool(self) -> Result<Tool, Error> {
         if self.name.is_empty() {
             return Err(Error::invalid("tools", "A function has no `name`."));
         }
@@ -288,14 +248,14 @@ pub fn choose_tools(request: &mut Request, choice: Option<&Value>) -> Result<(),
         _ => Err(invalid()),
     };
     let name = |tool: &Value| {
-        let name = details(tool)["name"].as_str();
-        name.map(str::to_owned).ok_or_else(invalid)
+        let name = details(tool)["name"].as_str().ok_or_else(invalid)?;
+        Ok(qualified_name(tool["namespace"].as_str(), name))
     };
     request.tool_choice = match choice["type"].as_str() {
-        Some("function") => ToolChoice::Named(name(choice)?),
+        Some("function" | "custom") => ToolChoice::Named(name(choice)?),
         Some("allowed_tools") => {
             let allowed = details(choice)["tools"].as_array().ok_or_else(invalid)?;
-            let names: HashSet<_> = allowed.iter().map(name).collect::<Result<_, _>>()?;
+            let names: HashSet<_> = allowed.iter().map(name).collect::<Result<_, Error>>()?;
             request.tools.retain(|tool| names.contains(&tool.name));
             mode(&details(choice)["mode"])?
         }

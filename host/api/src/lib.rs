@@ -6,6 +6,7 @@
 mod api_error;
 mod blocks;
 pub mod chat_completions;
+mod content;
 mod error;
 mod event;
 mod fields;

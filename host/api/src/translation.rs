@@ -36,6 +36,8 @@ pub struct Exchange<A> {
     pub request: Request,
     /// Whether the answer is to be streamed.
     pub stream: bool,
+    /// The types of the hosted tools that the request has, and that the model is not offered.
+    pub left_out_tools: Vec<String>,
     /// Writes the answer.
     pub api: A,
 }

@@ -242,6 +242,7 @@ impl Chat {
                 .filter(|marker| !marker.is_empty())
                 .collect::<Vec<_>>(),
             id_pattern: format.id_pattern(),
+            framing: format.framing.as_deref(),
             local_seconds: (self.options.clock)(),
         })
     }

@@ -4,6 +4,7 @@
 mod access;
 mod body;
 mod driver;
+mod hosted_tools;
 mod info;
 mod metrics;
 mod refusal;
@@ -27,6 +28,7 @@ use toolsift_api::messages::Messages;
 use toolsift_api::responses::Responses;
 use toolsift_chat::Chat;
 
+use hosted_tools::HostedToolLog;
 use metrics::Metrics;
 
 /// Connections that may wait to be accepted, so that a burst of clients is not made to retry.
@@ -59,6 +61,7 @@ struct Shared {
     config: Config,
     permits: Arc<Semaphore>,
     metrics: Metrics,
+    hosted_tools: HostedToolLog,
     settings: Settings,
     started_at: u64,
 }
@@ -99,6 +102,7 @@ pub async fn serve(
         },
         config,
         metrics: Metrics::new(),
+        hosted_tools: HostedToolLog::default(),
         started_at: unix_time(),
     });
     // A token is worth sending at once. A connection on which this fails is dead anyway.

@@ -40,6 +40,7 @@ impl Api for ChatCompletions {
         Ok(Exchange {
             request,
             stream,
+            left_out_tools: Vec::new(),
             api,
         })
     }

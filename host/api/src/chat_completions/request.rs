@@ -2,9 +2,10 @@
 
 use serde::Deserialize;
 use serde_json::Value;
-use toolsift_stream::{Message, ToolCall};
+use toolsift_stream::{Message, Tool, ToolCall};
 
-use crate::fields::{self, Common, Function, Text, TextOrList};
+use crate::content::Text;
+use crate::fields::{self, Common, Function, TextOrList};
 use crate::{Error, InputMessage, Request, past_call};
 
 /// A chat-completions request.
@@ -25,10 +26,8 @@ impl ChatRequest {
         refuse_unsupported(&body.common)?;
         let tools = body.tools.into_iter().flatten();
         let mut request = Request {
-            messages: body.messages.into_iter().map(InputMessage::from).collect(),
-            tools: tools
-                .map(|tool| tool.function.into_tool(&tool.r#type))
-                .collect::<Result<_, _>>()?,
+            messages: history(body.messages)?,
+            tools: tools.map(ChatTool::into_tool).collect::<Result<_, _>>()?,
             response_format: fields::response_format(
                 "response_format",
                 body.common.get("response_format"),
@@ -59,7 +58,6 @@ fn refuse_unsupported(common: &Common) -> Result<(), Error> {
     only("add_generation_prompt", &[true.into()])?;
     only("function_call", &["auto".into(), "none".into()])?;
     only("modalities", &[["text"].into()])?;
-    only("verbosity", &["medium".into()])?;
     only("web_search_options", &[])
 }
 
@@ -89,6 +87,17 @@ struct ChatTool {
     r#type: String,
     #[serde(default)]
     function: Function,
+}
+
+impl ChatTool {
+    fn into_tool(self) -> Result<Tool, Error> {
+        if self.r#type != function() {
+            let kind = self.r#type;
+            let message = format!("Tools of type `{kind}` are not supported: only functions are.");
+            return Err(Error::invalid("tools", message));
+        }
+        self.function.into_tool()
+    }
 }
 
 fn function() -> String {
@@ -130,27 +139,39 @@ struct CalledFunction {
     arguments: Value,
 }
 
-impl From<ChatMessage> for InputMessage {
-    fn from(message: ChatMessage) -> Self {
-        let content = message.content.into();
-        match message.role {
-            Role::System | Role::Developer => Self::System(content),
-            Role::User => Self::User(content),
-            Role::Tool => Self::Tool {
-                call_id: message.tool_call_id.unwrap_or_default(),
-                content,
+fn history(messages: Vec<ChatMessage>) -> Result<Vec<InputMessage>, Error> {
+    let mut history = Vec::with_capacity(messages.len());
+    for (index, message) in messages.into_iter().enumerate() {
+        let message = message
+            .after(&history)
+            .map_err(|cause| Error::invalid_member(format!("messages[{index}].content"), &cause))?;
+        history.push(message);
+    }
+    Ok(history)
+}
+
+impl ChatMessage {
+    fn after(self, history: &[InputMessage]) -> Result<InputMessage, String> {
+        Ok(match self.role {
+            Role::System | Role::Developer => {
+                InputMessage::System(self.content.into_message(history)?)
+            }
+            Role::User => InputMessage::User(self.content.into_message(history)?),
+            Role::Tool => InputMessage::Tool {
+                call_id: self.tool_call_id.unwrap_or_default(),
+                content: self.content.into(),
             },
             Role::Assistant => {
-                let reasoning = message.reasoning_content.filter(|text| !text.is_empty());
-                let calls = message.tool_calls.into_iter().flatten();
-                Self::Assistant(Message {
-                    reasoning: reasoning.or(message.reasoning).unwrap_or_default(),
-                    content,
+                let reasoning = self.reasoning_content.filter(|text| !text.is_empty());
+                let calls = self.tool_calls.into_iter().flatten();
+                InputMessage::Assistant(Message {
+                    reasoning: reasoning.or(self.reasoning).unwrap_or_default(),
+                    content: self.content.into_message(history)?,
                     tool_calls: calls.map(ToolCall::from).collect(),
                     ..Message::default()
                 })
             }
-        }
+        })
     }
 }
 

@@ -7,6 +7,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use toolsift_stream::Delta;
 
+use self::request::MessagesRequest;
 use crate::blocks::{Block, Kind};
 use crate::translation::new_id;
 use crate::{
@@ -30,7 +31,7 @@ pub struct Messages {
 impl Messages {
     /// Reads the body of `POST /v1/messages/count_tokens`.
     pub fn read_to_count(body: &[u8]) -> Result<Request, Error> {
-        Ok(request::read(body)?.0)
+        Ok(request::read(body)?.request)
     }
 
     fn message<'a>(
@@ -108,7 +109,11 @@ impl Api for Messages {
     const NAME: &str = "messages";
 
     fn read(body: &[u8], settings: &Settings) -> Result<Exchange<Self>, Error> {
-        let (request, stream) = request::read(body)?;
+        let MessagesRequest {
+            request,
+            stream,
+            left_out_tools,
+        } = request::read(body)?;
         if let Some(InputMessage::Assistant(reply)) = request.messages.last()
             && !reply.content.is_empty()
         {
@@ -125,6 +130,7 @@ impl Api for Messages {
         Ok(Exchange {
             request,
             stream,
+            left_out_tools,
             api,
         })
     }

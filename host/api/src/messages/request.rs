@@ -2,22 +2,39 @@
 
 use serde::Deserialize;
 use serde_json::Value;
-use toolsift_stream::{Message, Tool};
+use toolsift_stream::Message;
 
 use crate::blocks::Block;
-use crate::fields::{self, Common, Function, Text, TextOrList};
+use crate::content::{Part, Text};
+use crate::fields::{self, Common, Function, TextOrList};
 use crate::{Error, InputMessage, Request, ToolChoice, past_call};
 
-/// The request, and whether it is to be streamed.
-pub fn read(body: &[u8]) -> Result<(Request, bool), Error> {
+/// Claude Code starts its system prompt with this line. It differs for each conversation, so it would
+/// keep any two from sharing a cached prefix.
+const BILLING_HEADER: &str = "x-anthropic-billing-header:";
+
+pub struct MessagesRequest {
+    pub request: Request,
+    pub stream: bool,
+    pub left_out_tools: Vec<String>,
+}
+
+pub fn read(body: &[u8]) -> Result<MessagesRequest, Error> {
     let body: Body = fields::read_json(body)?;
     body.common.refuse_any(&["container", "mcp_servers"])?;
     let output = body.output_config.unwrap_or_default();
     let format = output.format.as_ref().or(body.common.get("output_format"));
-    let tools = body.tools.into_iter().flatten();
+    let (tools, hosted): (Vec<_>, _) = body
+        .tools
+        .into_iter()
+        .flatten()
+        .partition(ToolParam::is_function);
     let mut request = Request {
         messages: history(body.system, body.messages)?,
-        tools: tools.map(ToolParam::into_tool).collect::<Result<_, _>>()?,
+        tools: tools
+            .into_iter()
+            .map(|tool| tool.function.into_tool())
+            .collect::<Result<_, _>>()?,
         response_format: fields::response_format("output_config.format", format)?,
         stop: body.stop_sequences.unwrap_or_default(),
         max_tokens: fields::token_limit(body.max_tokens),
@@ -44,13 +61,22 @@ pub fn read(body: &[u8]) -> Result<(Request, bool), Error> {
         }
         None => {}
     }
-    Ok((request, body.common.stream()?))
+    Ok(MessagesRequest {
+        request,
+        stream: body.common.stream()?,
+        left_out_tools: hosted.into_iter().filter_map(|tool| tool.r#type).collect(),
+    })
 }
 
 fn history(system: Text, turns: Vec<Turn>) -> Result<Vec<InputMessage>, Error> {
     let mut history = Vec::new();
-    if !system.0.is_empty() {
-        history.push(InputMessage::System(system.into()));
+    let invalid_system = |cause: String| Error::invalid_member("system".into(), &cause);
+    let mut system = system.into_message(&[]).map_err(invalid_system)?;
+    if system.starts_with(BILLING_HEADER) {
+        system.drain(..system.find('\n').map_or(system.len(), |end| end + 1));
+    }
+    if !system.is_empty() {
+        history.push(InputMessage::System(system));
     }
     for (index, turn) in turns.into_iter().enumerate() {
         let added = match turn.role {
@@ -58,24 +84,17 @@ fn history(system: Text, turns: Vec<Turn>) -> Result<Vec<InputMessage>, Error> {
             Role::User => add_input(&mut history, turn.content.0, InputMessage::User),
             Role::System => add_input(&mut history, turn.content.0, InputMessage::System),
         };
-        added.map_err(|kind| {
-            let param = format!("messages[{index}].content");
-            let message = format!(
-                "Invalid `{param}`: a block of type `{kind}` is not supported here: \
-                 the model is given text, thinking, tool calls and their results only"
-            );
-            Error::invalid(param, message)
-        })?;
+        added
+            .map_err(|cause| Error::invalid_member(format!("messages[{index}].content"), &cause))?;
     }
     Ok(history)
 }
 
-/// The error is the type of a block that a reply cannot hold.
 fn add_reply(history: &mut Vec<InputMessage>, blocks: Vec<ContentBlock>) -> Result<(), String> {
     let mut reply = Message::default();
     for block in blocks {
         let block = match block.r#type.as_str() {
-            "text" => Block::Text(block.text),
+            "text" => Block::Text(block.text.unwrap_or_default()),
             "thinking" => Block::Reasoning(block.thinking),
             "tool_use" => Block::Call(past_call(
                 block.id,
@@ -84,7 +103,9 @@ fn add_reply(history: &mut Vec<InputMessage>, blocks: Vec<ContentBlock>) -> Resu
             )),
             // Only Anthropic's own servers can read it.
             "redacted_thinking" => continue,
-            _ => return Err(block.r#type),
+            // What is left of hosted tools, which the model is not offered.
+            kind if kind == "server_tool_use" || kind.ends_with("_tool_result") => continue,
+            kind => return Err(format!("a block of type `{kind}` is not supported here")),
         };
         block.append_to(&mut reply);
     }
@@ -98,24 +119,30 @@ fn add_input(
     blocks: Vec<ContentBlock>,
     message: fn(String) -> InputMessage,
 ) -> Result<(), String> {
-    let mut texts = Vec::new();
+    let mut parts = Text::default();
     for block in blocks {
-        match block.r#type.as_str() {
-            "text" => texts.push(block.text),
-            "tool_result" => {
-                let mut content = String::from(block.content);
-                // No template has a place for the flag, and the model needs to know.
-                if block.is_error == Some(true) {
-                    content.insert_str(0, "Error: ");
-                }
-                let call_id = block.tool_use_id;
-                history.push(InputMessage::Tool { call_id, content });
-            }
-            _ => return Err(block.r#type),
+        if block.r#type != "tool_result" {
+            let part = Part {
+                r#type: block.r#type,
+                text: block.text,
+                source: block.source,
+                content: block.content,
+                tool_name: None,
+            };
+            parts.0.push(part.try_into()?);
+            continue;
         }
+        let content = Text::deserialize(block.content).map_err(|error| error.to_string())?;
+        let mut content = String::from(content);
+        // No template has a place for the flag, and the model needs to know.
+        if block.is_error == Some(true) {
+            content.insert_str(0, "Error: ");
+        }
+        let call_id = block.tool_use_id;
+        history.push(InputMessage::Tool { call_id, content });
     }
-    if !texts.is_empty() {
-        history.push(message(texts.join("\n")));
+    if !parts.0.is_empty() {
+        history.push(message(parts.into_message(history)?));
     }
     Ok(())
 }
@@ -156,13 +183,14 @@ enum Role {
 #[serde(default, expecting = "a content block")]
 struct ContentBlock {
     r#type: String,
-    text: String,
+    text: Option<String>,
+    source: Value,
     thinking: String,
     id: String,
     name: String,
     input: Value,
     tool_use_id: String,
-    content: Text,
+    content: Value,
     is_error: Option<bool>,
 }
 
@@ -170,7 +198,7 @@ impl From<String> for ContentBlock {
     fn from(text: String) -> Self {
         Self {
             r#type: "text".into(),
-            text,
+            text: Some(text),
             ..Self::default()
         }
     }
@@ -184,10 +212,9 @@ struct ToolParam {
 }
 
 impl ToolParam {
-    fn into_tool(self) -> Result<Tool, Error> {
-        let kind = self.r#type.filter(|kind| kind != "custom");
-        self.function
-            .into_tool(kind.as_deref().unwrap_or("function"))
+    /// Every other type is one that Anthropic hosts, or whose schema only its models know.
+    fn is_function(&self) -> bool {
+        matches!(self.r#type.as_deref(), None | Some("custom" | "function"))
     }
 }
 

@@ -1,6 +1,7 @@
 //! OpenAI's `/v1/responses`, without stored conversations.
 
 mod request;
+mod tools;
 
 use std::sync::Arc;
 
@@ -9,7 +10,8 @@ use serde_json::{Value, json};
 use toolsift_stream::Delta;
 
 use self::request::REASONING_PREFIX;
-use crate::blocks::{Block, Kind, arguments_for_client};
+use self::tools::{Shapes, ToolKind, custom_input};
+use crate::blocks::{Block, Kind};
 use crate::translation::new_id;
 use crate::{
     Api, ApiError, Blocks, Error, Event, Exchange, Finish, RecentItems, Settings, SseBuffer,
@@ -54,6 +56,7 @@ pub struct Responses {
     /// What the ids of the response and of its items have in common.
     id: String,
     blocks: Blocks,
+    shapes: Shapes,
     /// The id of the last block's item, until that is done.
     open_item: Option<String>,
     wants_summary: bool,
@@ -63,10 +66,14 @@ pub struct Responses {
 
 impl Responses {
     fn item_id(&self, index: usize) -> String {
-        let prefix = match self.blocks.0[index].kind() {
-            Kind::Reasoning => REASONING_PREFIX,
-            Kind::Text => "msg_",
-            Kind::Call => "fc_",
+        let prefix = match &self.blocks.0[index] {
+            Block::Reasoning(_) => REASONING_PREFIX,
+            Block::Text(_) => "msg_",
+            Block::Call(call) => match self.shapes.kind(&call.name) {
+                ToolKind::Function => "fc_",
+                ToolKind::Custom => "ctc_",
+                ToolKind::Search => "tsc_",
+            },
         };
         format!("{prefix}{}{index}", self.id)
     }
@@ -102,12 +109,7 @@ impl Responses {
             Block::Text(text) => {
                 json!({"type": "message", "role": "assistant", "content": parts(text)})
             }
-            Block::Call(call) => json!({
-                "type": "function_call",
-                "call_id": call.id,
-                "name": call.name,
-                "arguments": if begun { arguments_for_client(call) } else { "" },
-            }),
+            Block::Call(call) => self.shapes.item(call, begun),
         };
         item["id"] = json!(self.item_id(index));
         item["status"] = json!(status);
@@ -223,6 +225,8 @@ impl Responses {
         let (name, delta) = match delta {
             Delta::Reasoning(text) => (self.channel(Kind::Reasoning).delta, text),
             Delta::Content(text) => (TEXT.delta, text),
+            // The input of other kinds of tool is known only once the arguments are whole.
+            Delta::Arguments { .. } if !self.is_in_function_call() => return,
             Delta::Arguments { text, .. } => ("response.function_call_arguments.delta", text),
             Delta::CallEnd { complete: true, .. } => return self.end_item(false, out),
             // Clients run a call when its item is done, whatever the item's status says.
@@ -233,6 +237,10 @@ impl Responses {
             Delta::CallStart { .. } | Delta::Diagnostic { .. } => return,
         };
         self.send_inner(name, TextDelta { delta }, out);
+    }
+
+    fn is_in_function_call(&self) -> bool {
+        matches!(self.blocks.0.last(), Some(Block::Call(call)) if self.shapes.kind(&call.name) == ToolKind::Function)
     }
 
     fn begin_item(&mut self, out: &mut SseBuffer) {
@@ -263,10 +271,24 @@ impl Responses {
                 self.send_inner(self.channel(kind).done, text, out);
                 self.send_inner(self.channel(kind).part_done, part, out);
             }
-            Block::Call(call) => {
-                let members = json!({"name": call.name, "arguments": call.arguments});
-                self.send_inner("response.function_call_arguments.done", members, out);
-            }
+            Block::Call(call) => match self.shapes.kind(&call.name) {
+                ToolKind::Function => {
+                    let name = self.shapes.of(&call.name).name;
+                    let members = json!({"name": name, "arguments": call.arguments});
+                    self.send_inner("response.function_call_arguments.done", members, out);
+                }
+                ToolKind::Custom => {
+                    let input = custom_input(call);
+                    let delta = TextDelta { delta: &input };
+                    self.send_inner("response.custom_tool_call_input.delta", delta, out);
+                    self.send_inner(
+                        "response.custom_tool_call_input.done",
+                        json!({"input": input}),
+                        out,
+                    );
+                }
+                ToolKind::Search => {}
+            },
         }
         let status = self.status(self.blocks.0.len() - 1, cut);
         self.send_item("response.output_item.done", status, out);
@@ -294,6 +316,7 @@ impl Api for Responses {
             response,
             id,
             blocks: Blocks::default(),
+            shapes: read.shapes,
             open_item: None,
             wants_summary: read.wants_summary,
             recent: read.may_refer.then(|| settings.recent_items.clone()),
@@ -302,6 +325,7 @@ impl Api for Responses {
         Ok(Exchange {
             request: read.request,
             stream: read.stream,
+            left_out_tools: read.left_out_tools,
             api,
         })
     }

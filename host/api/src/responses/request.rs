@@ -3,16 +3,30 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::tools::{SEARCH_NAME, Shapes, ToolParam, Tools, custom_arguments};
 use crate::blocks::Block;
-use crate::fields::{self, Common, Function, Text, TextOrList};
+use crate::content::Text;
+use crate::fields::{self, Common, TextOrList};
 use crate::{Error, InputMessage, RecentItems, Request, past_call};
 
 /// What the ids of reasoning items start with.
 pub const REASONING_PREFIX: &str = "rs_";
 
+/// The items that hosted tools leave in a history.
+const HOSTED_ITEMS: [&str; 6] = [
+    "code_interpreter_call",
+    "file_search_call",
+    "image_generation_call",
+    "mcp_call",
+    "mcp_list_tools",
+    "web_search_call",
+];
+
 pub struct ResponsesRequest {
     pub request: Request,
     pub stream: bool,
+    pub shapes: Shapes,
+    pub left_out_tools: Vec<String>,
     /// The settings that a response repeats, as an object.
     pub settings: Value,
     /// Whether the client reads reasoning as a summary.
@@ -27,33 +41,21 @@ pub fn read(body: &[u8], recent: &RecentItems) -> Result<ResponsesRequest, Error
     refuse_unsupported(&common)?;
     let setting = |name: &str| common.get(name).unwrap_or(&Value::Null);
 
+    let mut tools = Tools::default();
+    let declared = tools.add(body.tools.unwrap_or_default())?;
     let mut messages = Vec::from_iter(body.instructions.clone().map(InputMessage::System));
     for (index, item) in body.input.0.into_iter().enumerate() {
-        add_item(&mut messages, item, recent).map_err(|cause| {
-            let param = format!("input[{index}]");
-            Error::invalid(&param, format!("Invalid `{param}`: {cause}"))
-        })?;
+        add_item(&mut messages, &mut tools, item, recent)
+            .map_err(|cause| Error::invalid_member(format!("input[{index}]"), &cause))?;
     }
-    let tools = body.tools.into_iter().flatten();
     let mut request = Request {
         messages,
-        tools: tools
-            .map(|tool| tool.function.into_tool(&tool.r#type))
-            .collect::<Result<_, _>>()?,
+        tools: tools.functions,
         response_format: fields::response_format("text.format", setting("text").get("format"))?,
         max_tokens: fields::token_limit(body.max_output_tokens),
         reasoning_effort: setting("reasoning")["effort"].as_str().map(str::to_owned),
         ..common.request()?
     };
-    let tools = request.tools.iter().map(|tool| {
-        json!({
-            "type": "function",
-            "name": tool.name,
-            "description": tool.description,
-            "parameters": tool.schema(),
-            "strict": tool.strict,
-        })
-    });
     let mut settings = json!({
         "instructions": body.instructions,
         "max_output_tokens": body.max_output_tokens,
@@ -61,7 +63,7 @@ pub fn read(body: &[u8], recent: &RecentItems) -> Result<ResponsesRequest, Error
         "tool_choice": common.get("tool_choice").unwrap_or(&json!("auto")),
         "store": false,
     });
-    settings["tools"] = tools.collect();
+    settings["tools"] = declared.declarations.into();
     for name in ["metadata", "reasoning", "temperature", "text", "top_p"] {
         settings[name] = setting(name).clone();
     }
@@ -69,6 +71,8 @@ pub fn read(body: &[u8], recent: &RecentItems) -> Result<ResponsesRequest, Error
     Ok(ResponsesRequest {
         request,
         stream: common.stream()?,
+        shapes: tools.shapes,
+        left_out_tools: tools.left_out,
         settings,
         wants_summary: setting("reasoning")["summary"].is_string(),
         may_refer: *setting("store") != false,
@@ -85,12 +89,6 @@ fn refuse_unsupported(common: &Common) -> Result<(), Error> {
         return Err(Error::invalid(name, message));
     }
     common.refuse_any(&["background", "context_management", "prompt"])?;
-    let verbosity = common
-        .get("text")
-        .and_then(|text| text["verbosity"].as_str());
-    if verbosity.is_some_and(|verbosity| verbosity != "medium") {
-        return Err(Error::unsupported("text.verbosity"));
-    }
     let logprobs = "message.output_text.logprobs";
     let included = common.get("include").and_then(Value::as_array);
     if included.is_some_and(|included| included.iter().any(|name| name == logprobs)) {
@@ -101,6 +99,7 @@ fn refuse_unsupported(common: &Common) -> Result<(), Error> {
 
 fn add_item(
     history: &mut Vec<InputMessage>,
+    tools: &mut Tools,
     item: Item,
     recent: &RecentItems,
 ) -> Result<(), String> {
@@ -110,29 +109,49 @@ fn add_item(
     } else {
         "item_reference"
     };
+    let call_id = item.call_id.unwrap_or_default();
+    let name = item.name.ok_or("missing field `name`");
+    let name = name.map(|name| fields::qualified_name(item.namespace.as_deref(), &name));
+    let is_hosted = item.execution.as_deref() == Some("server");
     let block = match (item.r#type.as_deref().unwrap_or(implied), item.role) {
         ("message", None) => return Err("missing field `role`".into()),
         ("message", Some(Role::System | Role::Developer)) => {
-            history.push(InputMessage::System(item.content.into()));
+            history.push(InputMessage::System(item.content.into_message(history)?));
             return Ok(());
         }
         ("message", Some(Role::User)) => {
-            history.push(InputMessage::User(item.content.into()));
+            history.push(InputMessage::User(item.content.into_message(history)?));
             return Ok(());
         }
-        ("function_call_output", _) => {
-            let (call_id, content) = (item.call_id, item.output.into());
+        ("function_call_output" | "custom_tool_call_output", _) => {
+            let content = item.output.into();
             history.push(InputMessage::Tool { call_id, content });
             return Ok(());
         }
+        (kind @ ("additional_tools" | "tool_search_output"), _) => {
+            let added = tools.add(item.tools).map_err(|error| error.to_string())?;
+            if kind == "tool_search_output" && !is_hosted {
+                let content = json!({"tools_now_available": added.names}).to_string();
+                history.push(InputMessage::Tool { call_id, content });
+            }
+            return Ok(());
+        }
+        (kind, _) if is_hosted || HOSTED_ITEMS.contains(&kind) => return Ok(()),
         ("message", Some(Role::Assistant)) => Block::Text(item.content.into()),
         ("reasoning", _) if item.content.0.is_empty() => Block::Reasoning(item.summary.into()),
         ("reasoning", _) => Block::Reasoning(item.content.into()),
         ("function_call", _) => Block::Call(past_call(
-            item.call_id,
-            item.name.ok_or("missing field `name`")?,
+            call_id,
+            name?,
             fields::arguments_text(item.arguments),
         )),
+        ("custom_tool_call", _) => {
+            Block::Call(past_call(call_id, name?, custom_arguments(&item.input)))
+        }
+        ("tool_search_call", _) => {
+            let arguments = fields::arguments_text(item.arguments);
+            Block::Call(past_call(call_id, SEARCH_NAME.into(), arguments))
+        }
         ("item_reference", _) => recall(&item.id.unwrap_or_default(), recent)?,
         (other, _) => return Err(format!("items of type `{other}` are not supported")),
     };
@@ -163,13 +182,6 @@ struct Body {
     common: Common,
 }
 
-#[derive(Deserialize)]
-struct ToolParam {
-    r#type: String,
-    #[serde(flatten)]
-    function: Function,
-}
-
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Role {
@@ -188,9 +200,13 @@ struct Item {
     role: Option<Role>,
     content: Text,
     summary: Text,
-    call_id: String,
+    call_id: Option<String>,
     name: Option<String>,
+    namespace: Option<String>,
     arguments: Value,
+    input: String,
+    execution: Option<String>,
+    tools: Vec<ToolParam>,
     output: Text,
 }
 

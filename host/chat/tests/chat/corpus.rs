@@ -108,6 +108,7 @@ fn detection_finds_the_listed_parser_for_every_template() {
         let outcome = match detection.basis {
             Basis::Calls if detection.round_trip => "round-trip",
             Basis::Calls => "inexact",
+            Basis::Instructions => "instructions",
             Basis::NoCalls => "no-calls",
             Basis::NoMatch | Basis::ResponseTemplate => "no-match",
         };

@@ -99,3 +99,38 @@ fn a_template_that_ignores_tools_is_reported_and_can_still_call() {
     ));
     assert_eq!(played.reason(), "tool_calls");
 }
+
+#[test]
+fn a_template_that_only_describes_calls_gets_its_past_calls_in_that_format() {
+    let describing = |example: &str| {
+        format!(
+            "{{% if tools %}}{{{{ tools | tojson }}}} Call them so: {example}{{% endif %}}{PLAIN_TEMPLATE}"
+        )
+    };
+    let hermes =
+        describing("<tool_call>\n{\"name\": <name>, \"arguments\": <object>}\n</tool_call>");
+    for (source, parser) in [
+        (hermes.clone(), "hermes"),
+        (describing("<|tool_call|> and then a JSON list"), "granite"),
+    ] {
+        let detection = detect_in(&source);
+        assert_eq!(
+            (detection.parser.as_str(), detection.basis),
+            (parser, Basis::Instructions)
+        );
+    }
+
+    let model = byte_model(&hermes, &["<tool_call>", "</tool_call>"]);
+    let call = json!({"id": "a", "function": {"name": "f", "arguments": {"q": "</tool_call>"}}});
+    let played = Stage::silent(&model, IDS).play(request(json!({
+        "tools": [tool("f", json!({}), false)],
+        "messages": [
+            {"role": "user", "content": "U"},
+            {"role": "assistant", "tool_calls": [call]},
+            {"role": "tool", "tool_call_id": "a", "content": "R"},
+        ],
+    })));
+    let prompt = byte_text(&model, played.prompt_ids());
+    let past = "«<tool_call>»\n{\"name\": \"f\", \"arguments\": {\"q\": \"</tool_call>\"}}\n«</tool_call>»";
+    assert!(prompt.contains(past), "{prompt}");
+}

@@ -121,3 +121,18 @@ fn content_comes_in_parts_for_a_template_that_reads_only_those() {
         "U"
     );
 }
+
+#[test]
+fn a_template_that_needs_a_user_gets_an_empty_one() {
+    let source = "{% if not messages | selectattr('role', 'eq', 'user') | list %}{{ raise_exception('No query.') }}{% endif %}\
+        {% for m in messages %}[{{ m.role }}:{{ m.content }}]{% endfor %}";
+    let messages = json!([
+        said("system", "S"),
+        said("assistant", "A"),
+        result("a", "R")
+    ]);
+    assert_eq!(
+        render(source, json!({"messages": messages})),
+        "[system:S][user:][assistant:A][tool:R]"
+    );
+}

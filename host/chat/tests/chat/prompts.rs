@@ -215,3 +215,26 @@ fn a_template_renders_alike_however_its_file_was_saved() {
         "a\n02 Jan 1970"
     );
 }
+
+#[test]
+fn an_effort_that_the_template_refuses_becomes_the_nearest_that_it_knows() {
+    let template = "{% if reasoning_effort is defined and reasoning_effort not in ['no_think', 'low', 'xhigh'] %}\
+        {{ raise_exception('Unknown effort.') }}{% endif %}{{ messages[-1].content }} {{ reasoning_effort }}";
+    let stage = Stage::silent(&byte_model(template, &[]), TEXT);
+    for (asked, given) in [
+        ("none", "no_think"),
+        ("minimal", "low"),
+        ("low", "low"),
+        ("medium", "low"),
+        ("high", "xhigh"),
+        ("max", "xhigh"),
+    ] {
+        let played = stage.play(request(json!({"reasoning_effort": asked})));
+        assert_eq!(played.prompt_text(), format!("Go on. {given}"));
+    }
+    assert!(
+        stage
+            .try_play(request(json!({"reasoning_effort": "heroic"})))
+            .is_err()
+    );
+}

@@ -5,6 +5,7 @@ mod guests;
 #[path = "../../../../tests/gateway/support.rs"]
 mod support;
 
+mod agents;
 mod cases;
 mod chat_completions;
 mod failures;

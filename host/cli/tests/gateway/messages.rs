@@ -111,10 +111,6 @@ async fn refusals_have_anthropics_shape_and_name_the_cause() {
     let prefilled =
         json!([{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "{"}]);
     for (more, named) in [
-        (
-            json!({"tools": [{"type": "web_search_20250305", "name": "s"}]}),
-            "`web_search_20250305`",
-        ),
         (json!({"mcp_servers": [{"type": "url"}]}), "`mcp_servers`"),
         (json!({"messages": prefilled}), "Prefilling"),
         (user(json!([{"type": "image", "source": {}}])), "`image`"),

@@ -127,7 +127,7 @@ async fn a_cut_off_call_is_never_done() {
 }
 
 #[tokio::test]
-async fn stored_conversations_and_hosted_tools_are_refused_by_name() {
+async fn stored_conversations_and_images_are_refused_by_name() {
     let (replay, gateway) = process::start(Kind::Vllm, &[]).await;
     let request = Responses.request(replay.add_text("Yes.", Ending::Stop), &[], false);
     let image = json!({"type": "input_image", "image_url": "data:image/png;base64,"});
@@ -138,10 +138,9 @@ async fn stored_conversations_and_hosted_tools_are_refused_by_name() {
         ),
         (json!({"conversation": {"id": "conv_1"}}), "`conversation`"),
         (json!({"background": true}), "`background`"),
-        (json!({"tools": [{"type": "web_search"}]}), "`web_search`"),
         (
-            json!({"input": [{"type": "web_search_call", "id": "ws_1"}]}),
-            "`web_search_call`",
+            json!({"input": [{"type": "compaction", "id": "cmp_1"}]}),
+            "`compaction`",
         ),
         (
             json!({"input": [{"role": "user", "content": [image]}]}),

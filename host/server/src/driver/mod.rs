@@ -36,6 +36,7 @@ pub async fn answer<A: Api>(State(shared): State<Arc<Shared>>, request: Request)
         Err(error) => return error_response::<A>(&tracker.fail(error)),
     };
     drop(body);
+    shared.hosted_tools.note(&exchange.left_out_tools);
     let turn = offload_if_large(
         size,
         async move { shared.chat.turn(exchange.request).await },

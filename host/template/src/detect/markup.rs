@@ -46,15 +46,25 @@ impl Samples {
 
     /// Whether the template opens a call as `framing` does, spacing aside, or writes none.
     pub(crate) fn agree_with(&self, framing: &Framing) -> bool {
-        let squeezed = |text: &str| text.split_whitespace().collect::<String>();
-        let opening = squeezed(&format!(
-            "{}{}",
-            framing.calls_open,
-            fixed_start(&framing.call_open)
-        ));
+        let opening = squeezed_opening(framing);
         self.calls
             .as_ref()
             .is_none_or(|calls| squeezed(&calls.output).contains(&opening))
+    }
+
+    /// How many bytes of `framing`'s opening the template's instructions show, if they show the
+    /// whole of its first tag.
+    pub(crate) fn instructed_length(&self, framing: &Framing) -> Option<usize> {
+        let (opening, instructions) = (squeezed_opening(framing), squeezed(&self.instructions));
+        let tag_end = opening
+            .find(['>', ']'])
+            .filter(|_| opening.starts_with(['<', '[']))?;
+        let mut lengths = (tag_end + 1..=opening.len()).rev();
+        lengths.find(|&length| {
+            opening
+                .get(..length)
+                .is_some_and(|start| instructions.contains(start))
+        })
     }
 
     /// The frame of a single call, if the template writes the arguments as one JSON object.
@@ -90,6 +100,15 @@ impl Samples {
             markers,
         )
     }
+}
+
+fn squeezed(text: &str) -> String {
+    text.split_whitespace().collect()
+}
+
+/// The markup before the first call's name, without whitespace.
+fn squeezed_opening(framing: &Framing) -> String {
+    squeezed(&framing.calls_open) + &squeezed(fixed_start(&framing.call_open))
 }
 
 /// The stretches of `text` that are in angle brackets.

@@ -60,6 +60,7 @@ impl fmt::Display for Detection {
                 "it gives back the calls that the chat template writes, though not every value exactly"
             }
             Basis::ResponseTemplate => "the checkpoint describes its output in a response_template",
+            Basis::Instructions => "the chat template tells the model to write its format",
             Basis::NoMatch => {
                 "no match: no parser gives back the calls that the chat template writes"
             }
@@ -77,6 +78,8 @@ pub enum Basis {
     Calls,
     /// None did, but the checkpoint describes its output in a `response_template`.
     ResponseTemplate,
+    /// The template writes no calls, but its instructions show the parser's markup.
+    Instructions,
     /// The template writes calls, and no parser gave them back.
     NoMatch,
     /// The template writes no calls.
@@ -118,7 +121,10 @@ pub fn detect_with(
         (Some(best), _) => (best.parser.clone(), Basis::Calls),
         (None, Some(parser)) => (parser, Basis::ResponseTemplate),
         (None, None) if template.writes_calls() => (catalog.find(FALLBACK_PARSER)?, Basis::NoMatch),
-        (None, None) => (catalog.find(FALLBACK_PARSER)?, Basis::NoCalls),
+        (None, None) => match instructed_parser(samples, catalog) {
+            Some(parser) => (parser.clone(), Basis::Instructions),
+            None => (catalog.find(FALLBACK_PARSER)?, Basis::NoCalls),
+        },
     };
     let style = best
         .and_then(|best| best.style)
@@ -141,4 +147,16 @@ pub fn detect_with(
             .collect(),
         parser: name(&parser),
     })
+}
+
+/// The parser of whose markup the template's instructions show the most.
+fn instructed_parser<'a>(samples: &Samples, catalog: &'a Catalog) -> Option<&'a Parser> {
+    let specific = catalog
+        .parsers()
+        .filter(|parser| !parser.dialect().fallback);
+    let shown = specific.filter_map(|parser| {
+        let length = samples.instructed_length(parser.dialect().framing.as_ref()?)?;
+        Some((parser, (parser.is_builtin(), length)))
+    });
+    Some(shown.min_by_key(|&(_, score)| Reverse(score))?.0)
 }

@@ -34,6 +34,8 @@ pub struct Samples {
     pub(crate) calls: Option<Sample>,
     /// Reasoning, then an answer.
     pub(crate) answer: Option<Sample>,
+    /// A prompt with tools, if the template describes them but writes no calls. Otherwise empty.
+    pub(crate) instructions: String,
 }
 
 impl Samples {
@@ -92,7 +94,11 @@ impl Samples {
         let expected = turns
             .iter()
             .filter_map(|(name, arguments)| Some(((*name).into(), arguments.as_object()?.clone())));
+        let question = [InputMessage::User(QUESTION.into())];
+        let instructions = (template.writes_tools() && !template.writes_calls())
+            .then(|| template.render_history(&question, &tools).ok());
         Self {
+            instructions: instructions.flatten().unwrap_or_default(),
             expected: expected.collect(),
             tools,
             calls,

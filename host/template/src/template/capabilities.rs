@@ -11,6 +11,8 @@ pub(crate) struct TemplateCapabilities {
     pub content_parts: bool,
     /// Users and the assistant must take turns.
     pub alternates: bool,
+    /// It fails on a history in which the user says nothing.
+    pub needs_user: bool,
     /// It writes a system message that comes first.
     pub system: bool,
     /// It writes later ones too, where they stand.
@@ -52,6 +54,7 @@ impl TemplateCapabilities {
     pub(super) const ALL: Self = Self {
         content_parts: false,
         alternates: false,
+        needs_user: false,
         system: true,
         late_system: true,
         tools: true,
@@ -106,6 +109,7 @@ impl TemplateCapabilities {
             !probe.shows(&uneven, &["A1x", "Q1x", "Q2x", "A1x", "A2x", "Q3x"]);
         let system = |text: &str| InputMessage::System(text.into());
         probe.capabilities.system = probe.shows(&[system("S1x"), user("Q1x")], &["S1x", "Q1x"]);
+        probe.capabilities.needs_user = !probe.shows(&[system("S1x"), answer()], &["A1x"]);
         let late = [
             system("S1x"),
             user("Q1x"),

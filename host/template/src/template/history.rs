@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value, json};
 use toolsift_api::InputMessage;
-use toolsift_stream::{Message, Tool, ToolCall};
+use toolsift_stream::{Framing, Message, Tool, ToolCall};
 
 use super::capabilities::{CallCapabilities, TemplateCapabilities};
 use super::json::dumps;
@@ -18,6 +18,8 @@ pub(super) struct Writer<'a> {
     pub reasoning_markers: &'a [&'a str],
     /// The form of call ids, where the model reads meaning into them.
     pub id_pattern: Option<&'a str>,
+    /// How the model writes calls.
+    pub framing: Option<&'a Framing>,
 }
 
 impl Writer<'_> {
@@ -69,6 +71,9 @@ impl Writer<'_> {
             notes.push(tool_instructions(&self.tools(tools)));
         }
         history = self.gather_system(history, notes);
+        if self.capabilities.needs_user {
+            add_missing_user(&mut history);
+        }
         self.fit_ids(&mut history);
         history = match self.capabilities.calls {
             Some(calls) => split_calls(history, calls),
@@ -186,13 +191,27 @@ impl Writer<'_> {
             })
     }
 
-    /// Moves a message's calls into its content, as JSON.
+    /// Moves a message's calls into its content, in the format that the prompt asks for: the model's
+    /// own if the template describes the tools, and otherwise the JSON of [`tool_instructions`].
     fn calls_as_content(&self, mut message: InputMessage) -> InputMessage {
-        if let InputMessage::Assistant(reply) = &mut message {
-            for call in std::mem::take(&mut reply.tool_calls) {
-                let text = dumps(&json!({"name": call.name, "arguments": self.arguments(&call)}));
-                append(&mut reply.content, &text);
+        let InputMessage::Assistant(reply) = &mut message else {
+            return message;
+        };
+        let calls = std::mem::take(&mut reply.tool_calls);
+        let arguments: Vec<Value> = calls.iter().map(|call| self.arguments(call)).collect();
+        let calls = calls.iter().map(|call| call.name.as_str()).zip(&arguments);
+        match self.framing.filter(|_| self.capabilities.tools) {
+            Some(framing) => {
+                let calls = calls.filter_map(|(name, json)| Some((name, json.as_object()?)));
+                append(
+                    &mut reply.content,
+                    &framing.render(&calls.collect::<Vec<_>>()),
+                );
             }
+            None => calls.for_each(|(name, arguments)| {
+                let text = dumps(&json!({"name": name, "arguments": arguments}));
+                append(&mut reply.content, &text);
+            }),
         }
         message
     }
@@ -266,6 +285,17 @@ fn tool_instructions(tools: &[Value]) -> String {
          holds its \"name\" and then its \"arguments\".",
         list.join("\n")
     )
+}
+
+/// Gives a history without a user message an empty one, after the system message.
+fn add_missing_user(history: &mut Vec<InputMessage>) {
+    if !history
+        .iter()
+        .any(|message| matches!(message, InputMessage::User(_)))
+    {
+        let has_system = matches!(history.first(), Some(InputMessage::System(_)));
+        history.insert(has_system.into(), InputMessage::User(String::new()));
+    }
 }
 
 fn result_from_user(message: InputMessage) -> InputMessage {

@@ -1,6 +1,7 @@
 //! A model's chat template.
 
 mod capabilities;
+mod effort;
 mod history;
 mod jinja;
 mod json;
@@ -10,9 +11,10 @@ mod source;
 use minijinja::value::Serde;
 use serde_json::{Map, Value};
 use toolsift_api::{Error, InputMessage, Request};
-use toolsift_stream::Tool;
+use toolsift_stream::{Framing, Tool};
 
 use self::capabilities::TemplateCapabilities;
+use self::effort::RefusedEfforts;
 use self::history::Writer;
 use self::jinja::Jinja;
 pub use self::json::dumps;
@@ -32,6 +34,7 @@ struct Variant {
     source: String,
     jinja: Jinja,
     capabilities: TemplateCapabilities,
+    refused_efforts: RefusedEfforts,
     /// It predates `tools` and `strftime_now`, and wants both as text in `functions` and `datetime`.
     reads_functions: bool,
 }
@@ -55,6 +58,8 @@ pub struct Conversation<'a> {
     pub reasoning_markers: &'a [&'a str],
     /// The form of call ids, if the model reads meaning into them.
     pub id_pattern: Option<&'a str>,
+    /// How the model writes calls, for a template that does not write those of earlier turns.
+    pub framing: Option<&'a Framing>,
     /// The local time, in seconds since 1970.
     pub local_seconds: i64,
 }
@@ -225,6 +230,7 @@ impl Variant {
             reads_functions: jinja.reads("functions"),
             jinja,
             capabilities: TemplateCapabilities::ALL,
+            refused_efforts: RefusedEfforts::default(),
         };
         variant.capabilities = TemplateCapabilities::probe(&|capabilities, messages, tools| {
             let conversation = Conversation {
@@ -236,6 +242,19 @@ impl Variant {
                 .render_conversation(capabilities, special_tokens, conversation)
                 .ok()
         });
+        if variant.source.contains(effort::VARIABLE) {
+            variant.refused_efforts = RefusedEfforts::probe(|effort| {
+                let conversation = Conversation {
+                    messages: &[InputMessage::User("Hello.".into())],
+                    variables: Some(&Map::from_iter([(effort::VARIABLE.into(), effort.into())])),
+                    ..Conversation::default()
+                };
+                let capabilities = &variant.capabilities;
+                variant
+                    .render_conversation(capabilities, special_tokens, conversation)
+                    .is_ok()
+            });
+        }
         Ok(variant)
     }
 
@@ -259,11 +278,19 @@ impl Variant {
             guard,
             reasoning_markers,
             id_pattern,
+            framing: conversation.framing,
         };
         let own_variables = conversation.variables.into_iter().flatten();
         let mut variables: Map<_, _> = own_variables
             .map(|(name, value)| (name.clone(), guard.json(value)))
             .collect();
+        if let Some(effort) = variables.get_mut(effort::VARIABLE)
+            && let Some(known) = effort
+                .as_str()
+                .and_then(|own| self.refused_efforts.substitute(own))
+        {
+            *effort = known.into();
+        }
         let tool_list = (capabilities.tools && !tools.is_empty()).then(|| writer.tools(tools));
         if self.reads_functions {
             let functions = tool_list

@@ -37,7 +37,7 @@ export interface ModelInfo {
 export interface Detection {
   parser: string;
   reasoning_parser: string | null;
-  basis: "calls" | "response_template" | "no_match" | "no_calls";
+  basis: "calls" | "response_template" | "instructions" | "no_match" | "no_calls";
   round_trip: boolean;
   template_writes_tools: boolean;
   rendered_calls: string | null;
