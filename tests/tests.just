@@ -34,6 +34,13 @@ test-clients *flags: build clients-venv
 [group('test')]
 test-llama-server: llama-build llama-gguf (test-clients "--llama-server=" + llama / "build/bin/llama-server" + " --gguf=" + gguf)
 
+# Run Codex, Claude Code, OpenCode and the OpenAI Agents SDK, with a scripted model. Not part of `test`.
+[group('test')]
+test-agents *flags: build clients-venv
+    cd tests/agents && npm ci --no-audit --no-fund --ignore-scripts
+    {{ clients }}/pip install --quiet --disable-pip-version-check --requirement tests/agents/requirements.txt
+    TOOLSIFT={{ toolsift }} PYTHONPATH=tests/clients {{ clients }}/pytest -p no:cacheprovider tests/agents {{ flags }}
+
 # Check that `cargo install` from git, and the `dist` archive, each give a binary that parses. Not part of `test`.
 [group('test')]
 test-install *flags: dist

@@ -204,7 +204,8 @@ pub fn arguments_text(arguments: Value) -> String {
 
 /// The name by which the model knows a tool in a namespace.
 pub fn qualified_name(namespace: Option<&str>, name: &str) -> String {
-    match namespace {
+    // Prompts name the tools of the default namespace without it.
+    match namespace.filter(|&namespace| namespace != "functions") {
         Some(namespace) => format!("{}__{name}", namespace.trim_end_matches('_')),
         None => name.into(),
     }
