@@ -101,7 +101,7 @@ fn a_call_that_is_cut_off_is_never_complete() {
     };
     let by_limit = play_text(json!({}), [half(), vec![end(false)]].concat());
     let by_stop = play_text(json!({"stop": "2}"}), saying(CALL));
-    assert_eq!([by_limit.reason(), by_stop.reason()], ["length"; 2]);
+    assert_eq!([by_limit.reason(), by_stop.reason()], ["length", "stop"]);
     let by_error = play_text(json!({}), [half(), vec![Err(failure.clone())]].concat());
     assert_eq!(by_error.ending, Err(failure));
     let by_silence = play_text(json!({}), half());
