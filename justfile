@@ -26,7 +26,7 @@ demo: build
     printf '%s\n' "What's the weather in Paris?" '{"sky": "light rain", "celsius": 14}' | {{ toolsift }} chat --tools tests/demo/tools.json
 
 # Run every check and test. Missing system packages are installed, or named, first.
-test: test-setup test-rust test-guest test-templates test-clients test-web lint
+test: test-setup test-rust test-guest test-templates test-grammars test-clients test-web lint
 
 # Check formatting and lints, with warnings denied.
 lint: setup clients-venv

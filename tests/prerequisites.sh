@@ -27,6 +27,7 @@ need() {
 survey() {
     missing='' packages=''
     need 'a C compiler' 'gcc libc6-dev' has cc
+    need 'a C++ compiler' g++ has c++
     need 'git' git has git
     need 'Python 3.11 or later' '' has_python
     need "Python's venv module" python3-venv has_venv

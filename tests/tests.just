@@ -24,6 +24,13 @@ test-templates: setup llama-source clients-venv
     TEMPLATES={{ llama }}/source/models/templates REFERENCE={{ cache }}/templates.jsonl \
         cargo test --release --locked --workspace --test chat -- --ignored --nocapture corpus
 
+# Run the tests of schemas again, with llama.cpp's grammar engine reading each grammar's GBNF.
+[group('test')]
+test-grammars: setup llama-source
+    c++ -std=c++17 -O1 -I{{ llama }}/source/{src,include,ggml/include} -o {{ llama }}/grammar-engine \
+        tests/grammars/llama_engine.cpp {{ llama }}/source/src/llama-grammar.cpp
+    GBNF_ENGINE={{ llama }}/grammar-engine cargo test --release --locked --workspace --test schema
+
 # Run the real SDKs and agent frameworks against the real model.
 [group('test')]
 test-clients *flags: build clients-venv

@@ -6,7 +6,6 @@ from typing import Any
 
 import jsonschema
 import openai
-import pytest
 from weather import Server
 
 GENERATIONS = 200
@@ -29,10 +28,7 @@ SCHEMAS = {
 QUESTIONS = ["Wake me at quarter past seven on Sundays.", "Order twelve lemons.", "Tell me a joke.", "Hello!"]
 
 
-def test_every_finished_call_fits_its_schema(server: Server, pytestconfig: pytest.Config) -> None:
-    if pytestconfig.getoption("llama_server"):
-        # An upstream's grammar holds no pattern, so a call that breaks one would be an error.
-        del SCHEMAS["set_alarm"]["properties"]["time"]["pattern"]
+def test_every_finished_call_fits_its_schema(server: Server) -> None:
     client = openai.OpenAI(base_url=server.v1, api_key="none")
     tools: list[Any] = [
         {"type": "function", "function": {"name": name, "parameters": schema, "strict": True}}

@@ -4,10 +4,10 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use serde_json::{Map, Value};
 use toolsift_api::{Error, Request};
-use toolsift_schema::{Constraint, Requirements};
+use toolsift_schema::{Constraint, Requirements, Schemas, answer_instructions};
 use toolsift_stream::Catalog;
 use toolsift_template::{
-    Conversation, Detection, Format, Model, Samples, detect_with, dumps, open_reasoning,
+    Conversation, Detection, Format, Model, Samples, detect_with, open_reasoning,
 };
 
 use crate::generator::{Capabilities, DraftContext, Generator, Job, Prompt};
@@ -50,6 +50,7 @@ pub struct Chat {
 
 /// A request, made ready for the generator.
 struct Prepared {
+    schemas: Arc<Schemas>,
     format: Format,
     prompt: Prompt,
     prompt_tokens: Option<usize>,
@@ -107,6 +108,7 @@ impl Chat {
     /// Starts the assistant's next turn.
     pub async fn turn(&self, request: Request) -> Result<Turn, Error> {
         let Prepared {
+            schemas,
             format,
             prompt,
             prompt_tokens,
@@ -144,6 +146,7 @@ impl Chat {
             constraint,
             draft_context: Some(DraftContext {
                 request: request.clone(),
+                schemas: schemas.clone(),
                 framing: format.framing,
                 written: forced_opening.clone(),
             }),
@@ -152,6 +155,7 @@ impl Chat {
         let prompt_tokens = prompt_tokens.unwrap_or_default();
         let setup = TurnSetup {
             request,
+            schemas,
             model: &self.model,
             parser,
             reads_ids,
@@ -163,11 +167,13 @@ impl Chat {
 
     async fn prepare(&self, request: &Request) -> Result<Prepared, Error> {
         request.validate()?;
+        let schemas = Arc::new(Schemas::new(request)?);
         let format = self.format(request.parser.as_deref())?;
         let mut text = self.render(request, &format)?;
         let open_reasoning = open_reasoning(&text, &format.reasoning);
         let requirements = Requirements {
             request,
+            schemas: &schemas,
             format: &format,
             tokens: self.model.control_tokens(),
             open_reasoning,
@@ -206,6 +212,7 @@ impl Chat {
             ),
         };
         Ok(Prepared {
+            schemas,
             format,
             prompt,
             prompt_tokens,
@@ -216,17 +223,7 @@ impl Chat {
     }
 
     fn render(&self, request: &Request, format: &Format) -> Result<String, Error> {
-        // With no grammar to hold it to a schema, the model has to be shown that schema.
-        let schema = request
-            .response_format
-            .schema()
-            .filter(|_| !self.capabilities.constrains);
-        let note = schema.map(|schema| {
-            format!(
-                "Answer with nothing but JSON that matches this schema:\n{}",
-                dumps(&schema)
-            )
-        });
+        let note = answer_instructions(request, self.capabilities.constrains);
         let markers = format
             .reasoning
             .iter()

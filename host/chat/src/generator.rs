@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 pub use futures::{future::BoxFuture, stream::BoxStream};
 use toolsift_api::{Error, Request, Sampling, Usage};
-use toolsift_schema::Constraint;
+use toolsift_schema::{Constraint, Schemas};
 use toolsift_stream::Framing;
 use toolsift_template::PromptText;
 
@@ -65,6 +65,8 @@ pub struct Job {
 pub struct DraftContext {
     /// The conversation and its tools.
     pub request: Arc<Request>,
+    /// The request's schemas.
+    pub schemas: Arc<Schemas>,
     /// The text around calls and their arguments.
     pub framing: Option<Arc<Framing>>,
     /// Output that the prompt already holds.

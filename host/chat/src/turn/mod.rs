@@ -9,6 +9,7 @@ use std::task::{Context, Poll, ready};
 
 use futures::{Stream, StreamExt};
 use toolsift_api::{Error, Event, Request, Usage};
+use toolsift_schema::Schemas;
 use toolsift_stream::FinishReason;
 use toolsift_template::{ControlTokens, Model, Piece};
 
@@ -50,6 +51,7 @@ impl Parsing {
 /// What a turn is made of, besides the generator's output.
 pub(crate) struct TurnSetup<'a> {
     pub request: Arc<Request>,
+    pub schemas: Arc<Schemas>,
     pub model: &'a Model,
     pub parser: toolsift_stream::Stream,
     pub reads_ids: bool,
@@ -62,6 +64,7 @@ impl Turn {
     pub(crate) fn new(setup: TurnSetup, generation: Generation) -> Result<Self, Error> {
         let TurnSetup {
             request,
+            schemas,
             model,
             parser,
             reads_ids,
@@ -71,7 +74,7 @@ impl Turn {
         let stops = StopStrings::new(&request.stop);
         let mut parsing = Parsing {
             parser,
-            validator: Validator::new(request),
+            validator: Validator::new(request, schemas),
         };
         let pieces = match reads_ids && !forced_opening.is_empty() {
             true => model.control_tokens().split(forced_opening),

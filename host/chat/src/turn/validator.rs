@@ -4,13 +4,13 @@ use std::collections::VecDeque;
 use std::mem;
 use std::sync::Arc;
 
-use serde_json::Value;
 use toolsift_api::{Error, Event, Finish, Request, ToolChoice, Usage};
-use toolsift_schema::validate;
+use toolsift_schema::Schemas;
 use toolsift_stream::{CallStatus, Delta, FinishReason, Message};
 
 pub(super) struct Validator {
     request: Arc<Request>,
+    schemas: Arc<Schemas>,
     /// What has passed and is yet to be sent.
     pub events: VecDeque<Event>,
     message: Message,
@@ -18,9 +18,10 @@ pub(super) struct Validator {
 }
 
 impl Validator {
-    pub(super) fn new(request: Arc<Request>) -> Self {
+    pub(super) fn new(request: Arc<Request>, schemas: Arc<Schemas>) -> Self {
         Self {
             request,
+            schemas,
             events: VecDeque::new(),
             message: Message::default(),
             in_call: false,
@@ -77,7 +78,8 @@ impl Validator {
         let Some(tool) = tools.find(|tool| tool.strict && tool.name == call.name) else {
             return Ok(());
         };
-        let Err(fault) = check(&call.arguments, &tool.schema().unwrap_or_default()) else {
+        let schema = self.schemas.tool(&tool.name);
+        let Some(Err(fault)) = schema.map(|schema| schema.validate(&call.arguments)) else {
             return Ok(());
         };
         // The closing brace comes with the call's end, so it has not been sent yet. Without it, no
@@ -136,18 +138,13 @@ impl Validator {
                 "the model made no call, though `tool_choice` requires one".into(),
             ));
         }
-        let Some(schema) = self.request.response_format.schema() else {
+        let Some(schema) = self.schemas.answer() else {
             return Ok(());
         };
-        check(&self.message.content, &schema).map_err(|fault| {
+        schema.validate(&self.message.content).map_err(|fault| {
             Error::InvalidOutput(format!(
                 "the model's answer does not match `response_format`: {fault}"
             ))
         })
     }
-}
-
-fn check(json: &str, schema: &Value) -> Result<(), String> {
-    let value = serde_json::from_str(json).map_err(|error| error.to_string())?;
-    validate(&value, schema)
 }

@@ -228,7 +228,7 @@ fn answers_fit_the_response_format() {
 
 #[test]
 fn a_schema_that_no_grammar_can_hold_is_not_refused() {
-    let schema = json!({"type": "object", "properties": {"id": {"type": "string", "pattern": "^(?=a)\\1"}, "x": {"$ref": "#/nowhere"}}});
+    let schema = json!({"type": "object", "properties": {"id": {"type": "string", "pattern": "^(?<=a)(b)\\1"}, "x": {"contains": {"const": 1}}}});
     let start = [
         vec![END + 3],
         bytes("\n{\"name\": \"f\", \"arguments\": {}}\n"),

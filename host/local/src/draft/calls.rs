@@ -3,9 +3,8 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use serde_json::Value;
 use toolsift_api::Request;
-use toolsift_schema::{self as schema, Branch, Property};
+use toolsift_schema::{Array, Branch, NodeId, Object, Property, Schema, Schemas};
 use toolsift_stream::{ArgumentStyle, Frame, Framing, MemberStyle, Tool};
 use toolsift_template::{dumps, fixed_start};
 
@@ -19,18 +18,21 @@ const MAX_DEPTH: usize = 8;
 /// Guesses the text of a request's calls, or of its answer if that has a schema.
 pub(super) struct CallPredictor {
     request: Arc<Request>,
+    schemas: Arc<Schemas>,
     framing: Option<Arc<Framing>>,
     /// Gathered when a call begins, so that plain prose costs nothing.
     hints: OnceCell<PromptHints>,
-    /// The schema of each callable tool, read when it is first called.
-    schemas: Vec<OnceCell<Value>>,
 }
 
 impl CallPredictor {
-    pub(super) fn new(request: Arc<Request>, framing: Option<Arc<Framing>>) -> Self {
+    pub(super) fn new(
+        request: Arc<Request>,
+        schemas: Arc<Schemas>,
+        framing: Option<Arc<Framing>>,
+    ) -> Self {
         Self {
-            schemas: vec![OnceCell::new(); request.callable_tools().len()],
             request,
+            schemas,
             framing,
             hints: OnceCell::new(),
         }
@@ -59,9 +61,9 @@ impl CallPredictor {
             })
         });
         from_call.or_else(|| {
-            let schema = self.request.response_format.schema()?;
+            let schema = self.schemas.answer()?;
             self.walk(output, output.find(['{', '['])?, |walker| {
-                walker.json(&schema, &schema, "", MAX_DEPTH)
+                walker.json(schema.root(), schema, "", MAX_DEPTH)
             })
         })
     }
@@ -72,7 +74,9 @@ impl CallPredictor {
         start: usize,
         steps: impl FnOnce(&mut Walker) -> Step,
     ) -> Option<Guess> {
-        let hints = self.hints.get_or_init(|| PromptHints::new(&self.request));
+        let hints = self
+            .hints
+            .get_or_init(|| PromptHints::new(&self.request, &self.schemas));
         let mut walker = Walker {
             walk: Walk::new(&output[start..]),
             request: &self.request,
@@ -90,7 +94,7 @@ struct Walker<'a> {
     walk: Walk<'a>,
     request: &'a Request,
     hints: &'a PromptHints,
-    schemas: &'a [OnceCell<Value>],
+    schemas: &'a Schemas,
     output: &'a str,
     /// What starts a line at this depth, once the JSON has turned out to be indented.
     indent: Option<String>,
@@ -113,16 +117,15 @@ impl Walker<'_> {
             let options: Vec<_> = tools.iter().map(option).collect();
             let chosen = self.walk.choose(&options, 0.0)?;
 
-            let root =
-                self.schemas[chosen].get_or_init(|| tools[chosen].schema().unwrap_or_default());
-            let object = schema::arguments_of(root);
+            let schema = self.schemas.tool(&tools[chosen].name)?;
+            let object = schema.objects().next()?;
             match &framing.arguments {
                 ArgumentStyle::Json => {
-                    self.arguments(&object, root)?;
+                    self.arguments(object, schema)?;
                     self.walk.expect(&framing.call_close)?;
                 }
                 ArgumentStyle::Members(style) => {
-                    self.members(&object, root, style, &framing.call_close)?
+                    self.members(object, schema, style, &framing.call_close)?
                 }
             }
             if self.walk.unread.is_empty()
@@ -136,14 +139,14 @@ impl Walker<'_> {
         }
     }
 
-    fn arguments(&mut self, object: &Branch, root: &Value) -> Step {
+    fn arguments(&mut self, object: &Object, schema: &Schema) -> Step {
         let Some(quoted) = self.walk.unread.trim_start().strip_prefix('"') else {
             self.walk.note_confidence(if self.walk.unread.is_empty() {
                 0.9
             } else {
                 1.0
             });
-            return self.object(object, root, MAX_DEPTH);
+            return self.object(object, schema, MAX_DEPTH);
         };
         // Some models write their arguments indented, inside a JSON string.
         if let Some((_, rest)) = quoted.split_once("}\"") {
@@ -158,7 +161,7 @@ impl Walker<'_> {
             indent: Some("\n".into()),
             ..*self
         };
-        let closed = inner.object(object, root, MAX_DEPTH);
+        let closed = inner.object(object, schema, MAX_DEPTH);
         self.walk.guessed = inner
             .walk
             .guessed
@@ -171,17 +174,18 @@ impl Walker<'_> {
     /// Picks the next of the `left` properties by its `opening`, or else `close`.
     fn next_property<'p>(
         &mut self,
-        left: &mut Vec<Property<'p>>,
+        left: &mut Vec<&'p Property>,
+        schema: &Schema,
         opening: impl Fn(&Property) -> String,
         close: &str,
-    ) -> Step<Option<Property<'p>>> {
+    ) -> Step<Option<&'p Property>> {
         // Models keep to the schema's order, and skip an optional member that nothing asks for.
         let (mut options, mut reached) = (Vec::new(), 1.0);
         for property in left.iter() {
             let chance = if property.required {
                 0.95
             } else {
-                self.hints.chance_of(property, self.output)
+                self.hints.chance_of(property, schema, self.output)
             };
             options.push((opening(property), reached * chance));
             reached *= 1.0 - chance;
@@ -195,19 +199,25 @@ impl Walker<'_> {
         }))
     }
 
-    fn members(&mut self, object: &Branch, root: &Value, style: &MemberStyle, close: &str) -> Step {
-        let layout = |property: &Property| -> Option<(Branch, Frame, bool)> {
-            let branch = schema::branches(property.schema, root).into_iter().next()?;
+    fn members(
+        &mut self,
+        object: &Object,
+        schema: &Schema,
+        style: &MemberStyle,
+        close: &str,
+    ) -> Step {
+        let layout = |property: &Property| -> Option<(&Branch, Frame, bool)> {
+            let branch = schema.branches(property.value).first()?;
             let raw = style
                 .raw_string
                 .as_ref()
                 .filter(|_| branch.type_name() == "string");
             let frame = raw
                 .unwrap_or(&style.value)
-                .fill(property.key, branch.type_name());
+                .fill(&property.key, branch.type_name());
             Some((branch, frame, raw.is_some()))
         };
-        let (mut left, mut separator) = (object.properties(), "");
+        let (mut left, mut separator) = (Vec::from_iter(&object.properties), "");
         loop {
             let opening = |property: &Property| {
                 format!(
@@ -217,21 +227,21 @@ impl Walker<'_> {
                         .unwrap_or_default()
                 )
             };
-            let Some(property) = self.next_property(&mut left, opening, close)? else {
+            let Some(property) = self.next_property(&mut left, schema, opening, close)? else {
                 return Some(());
             };
-            let (branch, frame, raw) = layout(&property)?;
+            let (branch, frame, raw) = layout(property)?;
             if raw {
-                self.string(&branch, property.key, &frame.close)?;
+                self.string(branch, &property.key, &frame.close)?;
             } else {
-                self.json(property.schema, root, property.key, MAX_DEPTH)?;
+                self.json(property.value, schema, &property.key, MAX_DEPTH)?;
                 self.walk.expect(&frame.close)?;
             }
             separator = &style.separator;
         }
     }
 
-    fn json(&mut self, schema: &Value, root: &Value, key: &str, depth: usize) -> Step {
+    fn json(&mut self, node: NodeId, schema: &Schema, key: &str, depth: usize) -> Step {
         let depth = depth.checked_sub(1)?;
         self.walk.unread = self.walk.unread.trim_start();
         let written_type = self.walk.unread.chars().next().map(|first| match first {
@@ -243,26 +253,27 @@ impl Walker<'_> {
             _ => "number",
         });
         let type_name = |branch: &Branch| branch.type_name().replace("integer", "number");
-        let mut branches = schema::branches(schema, root).into_iter();
+        let mut branches = schema.branches(node).iter();
         let branch = branches
             .find(|branch| written_type.is_none_or(|written| written == type_name(branch)))?;
-        match branch.type_name() {
-            "string" => {
+        match (branch, branch.type_name()) {
+            (_, "string") => {
                 self.walk.expect("\"")?;
-                self.string(&branch, key, "\"")
+                self.string(branch, key, "\"")
             }
-            "object" => self.object(&branch, root, depth),
-            "array" => self.array(&branch.schema["items"], root, key, depth),
-            "boolean" => self
+            (Branch::Object(object), _) => self.object(object, schema, depth),
+            (Branch::Array(array), _) => self.array(array, schema, key, depth),
+            (_, "object" | "array") => None,
+            (_, "boolean") => self
                 .walk
                 .choose(&[("true".into(), 0.75), ("false".into(), 0.25)], 0.0)
                 .map(drop),
-            "null" => self.walk.expect("null"),
+            (_, "null") => self.walk.expect("null"),
             _ => values::number(
                 &mut self.walk,
                 Slot {
                     key,
-                    branch: &branch,
+                    branch,
                     hints: self.hints,
                     output: self.output,
                 },
@@ -283,7 +294,7 @@ impl Walker<'_> {
         )
     }
 
-    fn object(&mut self, object: &Branch, root: &Value, depth: usize) -> Step {
+    fn object(&mut self, object: &Object, schema: &Schema, depth: usize) -> Step {
         self.walk.expect("{")?;
         let outer = self
             .indent
@@ -291,27 +302,32 @@ impl Walker<'_> {
             .or_else(|| self.walk.unread.starts_with('\n').then(|| "\n".into()));
         self.indent = outer.as_ref().map(|outer| format!("{outer}  "));
         let close = format!("{}}}", outer.as_deref().unwrap_or_default());
-        let (mut left, mut separator) =
-            (object.properties(), self.indent.clone().unwrap_or_default());
+        let (mut left, mut separator) = (
+            Vec::from_iter(&object.properties),
+            self.indent.clone().unwrap_or_default(),
+        );
         loop {
-            let opening =
-                |property: &Property| format!("{separator}{}: ", dumps(&property.key.into()));
-            let Some(property) = self.next_property(&mut left, opening, &close)? else {
+            let opening = |property: &Property| {
+                format!("{separator}{}: ", dumps(&property.key.as_str().into()))
+            };
+            let Some(property) = self.next_property(&mut left, schema, opening, &close)? else {
                 self.indent = outer;
                 return Some(());
             };
-            self.json(property.schema, root, property.key, depth)?;
+            self.json(property.value, schema, &property.key, depth)?;
             separator = format!(",{}", self.indent.as_deref().unwrap_or(" "));
         }
     }
 
-    fn array(&mut self, items: &Value, root: &Value, key: &str, depth: usize) -> Step {
+    fn array(&mut self, array: &Array, schema: &Schema, key: &str, depth: usize) -> Step {
         self.walk.expect("[")?;
         if self.walk.unread.trim_start().starts_with(']') {
             return self.walk.expect("]");
         }
+        let mut index = 0;
         loop {
-            self.json(items, root, key, depth)?;
+            self.json(array.item(index), schema, key, depth)?;
+            index += 1;
             if self
                 .walk
                 .choose(&[(", ".into(), 0.55), ("]".into(), 0.45)], 0.0)?

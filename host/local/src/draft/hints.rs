@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 use toolsift_api::{InputMessage, Request};
-use toolsift_schema::Property;
+use toolsift_schema::{Branch, Property, Schema, Schemas};
 
 /// How much of the conversation's end is searched for values.
 const MAX_CONTEXT_BYTES: usize = 4096;
@@ -39,7 +39,7 @@ pub(super) enum Kind {
 }
 
 impl PromptHints {
-    pub(super) fn new(request: &Request) -> Self {
+    pub(super) fn new(request: &Request, schemas: &Schemas) -> Self {
         let messages = &request.messages;
         let last_user = messages
             .iter()
@@ -61,7 +61,7 @@ impl PromptHints {
         }
         let stems = asked.unwrap_or_default();
         Self {
-            tool_weights: tool_weights(request, &stems),
+            tool_weights: tool_weights(request, schemas, &stems),
             context,
             phrases,
             stems,
@@ -78,18 +78,19 @@ impl PromptHints {
     }
 
     /// The chance that the model fills in an optional property.
-    pub(super) fn chance_of(&self, property: &Property, output: &str) -> f32 {
-        let mut constants = property.schema["enum"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(Value::as_str);
-        let is_numeric = matches!(property.schema["type"].as_str(), Some("integer" | "number"));
+    pub(super) fn chance_of(&self, property: &Property, schema: &Schema, output: &str) -> f32 {
+        let branches = schema.branches(property.value);
+        let constants = branches.iter().filter_map(Branch::constants).flatten();
+        let mut constants = constants.filter_map(Value::as_str);
+        let is_numeric = matches!(
+            branches.first().map(Branch::type_name),
+            Some("integer" | "number")
+        );
         let spare_number = |phrase: &Phrase| {
             phrase.asked && phrase.kind == Kind::Number && !output.contains(&phrase.text)
         };
-        let suggested = self.mentions(property.key)
-            || output.contains(property.key)
+        let suggested = self.mentions(&property.key)
+            || output.contains(&property.key)
             || constants.any(|constant| self.mentions(constant))
             || is_numeric && self.phrases.iter().any(spare_number);
         if suggested { 0.85 } else { 0.45 }
@@ -111,7 +112,11 @@ pub(super) fn stems(text: &str) -> impl Iterator<Item = String> {
 }
 
 /// A word that the question shares with a tool counts for more, the fewer tools have it.
-fn tool_weights(request: &Request, asked: &HashSet<String>) -> HashMap<String, f32> {
+fn tool_weights(
+    request: &Request,
+    schemas: &Schemas,
+    asked: &HashSet<String>,
+) -> HashMap<String, f32> {
     let shared = |text: &str| {
         stems(text)
             .filter(|stem| stem.len() > 2 && asked.contains(stem))
@@ -121,10 +126,13 @@ fn tool_weights(request: &Request, asked: &HashSet<String>) -> HashMap<String, f
     let words: Vec<_> = tools
         .iter()
         .map(|tool| {
-            let schema = tool.schema().unwrap_or_default();
-            let keys = schema["properties"].as_object().into_iter().flatten();
+            let objects = schemas
+                .tool(&tool.name)
+                .into_iter()
+                .flat_map(Schema::objects);
+            let properties = objects.flat_map(|object| &object.properties);
             let mut described = shared(tool.description.as_deref().unwrap_or_default());
-            described.extend(keys.flat_map(|(key, _)| shared(key)));
+            described.extend(properties.flat_map(|property| shared(&property.key)));
             (shared(&tool.name), described)
         })
         .collect();

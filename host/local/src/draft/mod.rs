@@ -45,7 +45,7 @@ impl Drafter {
         Some(Self {
             encoder: model.encoder()?.clone(),
             vocabulary: model.vocabulary().clone(),
-            predictor: CallPredictor::new(context.request, context.framing),
+            predictor: CallPredictor::new(context.request, context.schemas, context.framing),
             repeats: Repeats::new(prompt),
             output: context.written.into_bytes(),
             last_token: 0,

@@ -6,15 +6,19 @@ use llguidance::api::TopLevelGrammar;
 use llguidance::toktrie::{ApproximateTokEnv, SimpleVob, TokEnv, TokRxInfo, TokTrie};
 use llguidance::{Matcher, ParserFactory};
 use toolsift_api::Error;
-use toolsift_template::{ControlTokens, Model};
+use toolsift_template::Model;
 
 use super::Constraint;
-use super::lark::{self, Detail};
+use crate::grammar::Grammar;
+use crate::grammar::lark::{self, Detail};
+
+/// llguidance's own limits end a turn at a few hundred optional members or alternatives. These
+/// many times as much allows any schema that a model's context can hold.
+const LIMIT_FACTOR: usize = 50;
 
 /// Compiles constraints for one vocabulary.
 pub struct MaskCompiler {
     factory: ParserFactory,
-    tokens: Arc<ControlTokens>,
 }
 
 impl MaskCompiler {
@@ -50,22 +54,27 @@ impl MaskCompiler {
         let mut factory = ParserFactory::new_simple(&environment)
             .map_err(|error| Error::Model(error.to_string()))?;
         factory.quiet();
-        Ok(Self {
-            factory,
-            tokens: model.control_tokens().clone(),
-        })
+        let limits = factory.limits_mut();
+        limits.max_items_in_row *= LIMIT_FACTOR;
+        limits.step_max_items *= LIMIT_FACTOR;
+        limits.step_lexer_fuel *= LIMIT_FACTOR as u64;
+        limits.initial_lexer_fuel *= LIMIT_FACTOR as u64;
+        limits.verbose_errors = false;
+        Ok(Self { factory })
     }
 
-    /// A schema that does not compile is cut down to its type, and left to validation.
+    /// If the schemas are too much for llguidance, the values in them are left to validation.
     pub fn compile(&self, constraint: &Constraint) -> Result<Masks, Error> {
         let parser = |detail| {
-            let text = lark::write(&constraint.grammar, constraint.root, &self.tokens, detail);
-            self.factory.create_parser(TopLevelGrammar::from_lark(text))
+            let grammar = Grammar::clone(&constraint.grammar);
+            let text =
+                lark::write(grammar, constraint.root, detail).ok_or("it nests too deeply")?;
+            let parser = self.factory.create_parser(TopLevelGrammar::from_lark(text));
+            parser.map_err(|error| first_line(&error))
         };
         let parser = parser(Detail::Full)
-            .or_else(|_| parser(Detail::Types))
-            .map_err(|error| {
-                let cause = first_line(&error);
+            .or_else(|_| parser(Detail::Outline))
+            .map_err(|cause: String| {
                 Error::invalid(
                     "tools",
                     format!("no grammar can be made of the request's schemas: {cause}"),
@@ -79,6 +88,7 @@ impl MaskCompiler {
 }
 
 /// Follows one output through a grammar.
+#[derive(Clone)]
 pub struct Masks {
     matcher: Matcher,
     mask: SimpleVob,
