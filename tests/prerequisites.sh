@@ -8,7 +8,7 @@ is_linux() { [ "$(uname)" = Linux ]; }
 
 has_python() { python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; }
 has_venv() { ! has_python || python3 -c 'import ensurepip' 2>/dev/null; }
-has_node() { has npm && node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)' 2>/dev/null; }
+has_node() { has npm && node -e 'process.exit(parseInt(process.versions.node) < 26 ? 1 : 0)' 2>/dev/null; }
 has_chromium() { [ -n "${CHROMIUM:-}" ] || has chromium || has chromium-browser || has google-chrome; }
 has_font() { ! is_linux || [ -n "$(find /usr/share/fonts -name '*.[ot]tf' -print -quit 2>/dev/null)" ]; }
 has_vulkan() {
@@ -31,7 +31,7 @@ survey() {
     need 'git' git has git
     need 'Python 3.11 or later' '' has_python
     need "Python's venv module" python3-venv has_venv
-    need 'Node.js 20 or later, with npm' '' has_node
+    need 'Node.js 26 or later, with npm' '' has_node
     need 'Chromium, on PATH or in $CHROMIUM' chromium has_chromium
     need 'a font for the browser' fonts-dejavu-core has_font
     need "a Vulkan driver, such as Mesa's lavapipe" 'libvulkan1 mesa-vulkan-drivers' has_vulkan

@@ -41,8 +41,8 @@ fn embed_components() -> Result<()> {
     };
     let mut list = String::from("&[\n");
     for path in components {
-        let digest = Sha256::digest(fs::read(&path)?);
-        writeln!(list, "(include_bytes!({path:?}), \"{digest:x}\"),")?;
+        let digest = hex::encode(Sha256::digest(fs::read(&path)?));
+        writeln!(list, "(include_bytes!({path:?}), \"{digest}\"),")?;
     }
     Ok(fs::write(out.join("builtins.rs"), list + "]")?)
 }

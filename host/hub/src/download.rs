@@ -1,19 +1,19 @@
 //! Downloads one file into the standard cache.
 //!
-//! Like Hugging Face's Python client, it asks for a file's commit and hash with `HEAD`. hf-hub looks
-//! for them in the answer to a ranged `GET`, where caching mirrors leave them out.
+//! Like Hugging Face's Python client, it asks for a file's commit and hash with `HEAD`. The hf-hub
+//! crate would bring a whole Xet client along for this.
 
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use hf_hub::Repo;
 use indicatif::{ProgressBar, ProgressStyle};
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue, RANGE};
 use reqwest::redirect::Policy;
 use reqwest::{Client, StatusCode};
 
+use crate::cache::Repo;
 use crate::is_hub_name;
 use crate::settings::Settings;
 
@@ -25,8 +25,9 @@ const MAX_REDIRECTS: usize = 10;
 const BAR: &str = "{msg} [{wide_bar}] {bytes}/{total_bytes} {bytes_per_sec} ({eta})";
 
 pub(crate) async fn download(settings: &Settings, repo: &Repo, name: &str) -> Result<PathBuf> {
-    let (endpoint, id) = (&settings.endpoint, repo.url());
-    let url = format!("{endpoint}/{id}/resolve/{}/{name}", repo.url_revision());
+    let (endpoint, id) = (&settings.endpoint, &repo.id);
+    let revision = repo.revision.replace('/', "%2F");
+    let url = format!("{endpoint}/{id}/resolve/{revision}/{name}");
     // A redirect to another host leads to storage, which knows neither commit nor hash.
     let on_this_host = Policy::custom(|attempt| {
         let visited = attempt.previous();
@@ -45,9 +46,8 @@ pub(crate) async fn download(settings: &Settings, repo: &Repo, name: &str) -> Re
     let hash =
         header(head.headers(), "x-linked-etag").or_else(|_| header(head.headers(), "etag"))?;
 
-    let cache = settings.cache.repo(repo.clone());
-    let blob = cache.blob_path(hash);
-    let pointer = cache.pointer_path(commit).join(name);
+    let blob = repo.blob(hash);
+    let pointer = repo.pointer(commit, name);
     for folder in [&blob, &pointer]
         .into_iter()
         .filter_map(|path| path.parent())
@@ -63,7 +63,7 @@ pub(crate) async fn download(settings: &Settings, repo: &Repo, name: &str) -> Re
         }
         link(&blob, &pointer, name)?;
     }
-    cache.create_ref(commit)?;
+    repo.set_commit(commit)?;
     Ok(pointer)
 }
 

@@ -1,5 +1,6 @@
 //! Finds a model's files in a folder, or on the Hugging Face hub by way of its standard cache.
 
+mod cache;
 mod download;
 mod settings;
 
@@ -7,10 +8,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use hf_hub::{Repo, RepoType};
 use reqwest::StatusCode;
 use serde::Deserialize;
 
+use cache::Repo;
 use settings::Settings;
 
 const WEIGHTS: &str = "model.safetensors";
@@ -60,10 +61,11 @@ impl ModelFiles {
         if id.split('/').count() > 2 || !id.split('/').chain(revision.split('/')).all(is_hub_name) {
             return Err(Error::NotAModel(model));
         }
-        let repo = Repo::with_revision(id.to_owned(), RepoType::Model, revision.to_owned());
+        let settings = Settings::from_env();
+        let repo = Repo::new(&settings.cache, id, revision);
         Ok(Self {
             model,
-            hub: Some((repo, Settings::from_env())),
+            hub: Some((repo, settings)),
         })
     }
 
@@ -132,17 +134,13 @@ impl ModelFiles {
 
     fn local(&self, name: &str) -> Option<PathBuf> {
         match &self.hub {
-            Some((repo, settings)) => settings.cache.repo(repo.clone()).get(name),
+            Some((repo, _)) => repo.cached(name),
             None => Some(Path::new(&self.model).join(name)).filter(|path| path.is_file()),
         }
     }
 
-    /// Where the standard cache notes that the cached commit has no such file.
     fn absence_note(&self, name: &str) -> Option<PathBuf> {
-        let (repo, settings) = self.hub.as_ref()?;
-        let folder = settings.cache.path().join(repo.folder_name());
-        let commit = fs::read_to_string(folder.join("refs").join(repo.revision())).ok()?;
-        Some(folder.join(".no_exist").join(commit.trim()).join(name))
+        self.hub.as_ref()?.0.absence_note(name)
     }
 }
 

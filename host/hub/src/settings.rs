@@ -1,14 +1,12 @@
-//! The environment variables that Hugging Face's own tools read, of which hf-hub reads only some.
+//! The environment variables that Hugging Face's own tools read.
 
 use std::path::PathBuf;
 use std::{env, fs};
 
-use hf_hub::Cache;
-
 #[derive(Debug)]
 pub(crate) struct Settings {
     home: PathBuf,
-    pub cache: Cache,
+    pub cache: PathBuf,
     pub endpoint: String,
     pub offline: bool,
     pub progress: bool,
@@ -26,7 +24,7 @@ impl Settings {
         let endpoint = variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
         Self {
             home,
-            cache: Cache::new(cache),
+            cache,
             endpoint: endpoint.trim_end_matches('/').to_owned(),
             offline: is_on("HF_HUB_OFFLINE"),
             progress: !is_on("HF_HUB_DISABLE_PROGRESS_BARS"),

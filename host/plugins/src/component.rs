@@ -31,7 +31,7 @@ impl Source {
     pub fn plugin(file: String, wasm: &[u8]) -> Self {
         Self {
             kind: Kind::Plugin(file),
-            digest: format!("{:x}", Sha256::digest(wasm)),
+            digest: hex::encode(Sha256::digest(wasm)),
             size: wasm.len(),
         }
     }
