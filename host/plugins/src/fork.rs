@@ -38,7 +38,7 @@ impl NoFork {
     pub fn enter() -> Self {
         if DEPTH.replace(DEPTH.get() + 1) == 0 {
             let join = |state| (state & FORKING == 0).then_some(state + 1);
-            while (STATE.fetch_update(Ordering::Acquire, Ordering::Relaxed, join)).is_err() {
+            while (STATE.try_update(Ordering::Acquire, Ordering::Relaxed, join)).is_err() {
                 thread::sleep(POLL);
             }
         }

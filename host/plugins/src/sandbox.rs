@@ -86,7 +86,7 @@ impl Permit {
         let limit = self.sandbox.limits.streams;
         let one_more = |open| (open < limit).then_some(open + 1);
         (self.sandbox.open_streams)
-            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_more)
+            .try_update(Ordering::Relaxed, Ordering::Relaxed, one_more)
             .map_err(|_| Fault::Busy { limit })?;
         self.is_held = true;
         Ok(())

@@ -218,6 +218,6 @@ async fn answer(
 }
 
 fn local_seconds() -> i64 {
-    let now = jiff::Zoned::now();
+    let now = jiff::ZonedDateTime::now();
     now.timestamp().as_second() + i64::from(now.offset().seconds())
 }
