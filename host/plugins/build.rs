@@ -13,6 +13,9 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const TARGET: &str = "wasm32-wasip2";
 
+/// The members of the guest workspace that are no components.
+const LIBRARIES: [&str; 2] = ["sdk", "formats"];
+
 /// Settings meant for the host's build, which would break or change the guests'.
 const HOST_SETTINGS: [&str; 7] = [
     "RUSTFLAGS",
@@ -89,7 +92,7 @@ fn build(target_folder: &Path) -> Result<Vec<PathBuf>> {
     let manifest = fs::read_to_string(guest.join("Cargo.toml"))?;
     let names = members(&manifest)
         .ok_or("guest/Cargo.toml lists no members")?
-        .filter(|&name| name != "sdk");
+        .filter(|name| !LIBRARIES.contains(name));
     Ok(names
         .map(|name| built.join(format!("toolsift_{}.wasm", name.replace('-', "_"))))
         .collect())

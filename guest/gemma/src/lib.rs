@@ -1,35 +1,3 @@
-//! Gemma: `call:NAME`, then an object with bare keys and a token for the quote.
+//! The `gemma` component. Its dialects are in `toolsift-formats`.
 
-use toolsift_sdk::forms::{GEMMA4, PYTHON_CALL, PYTHON_LIST};
-use toolsift_sdk::grammar::{GemmaObject, Named, Scope, Scoped, Section};
-use toolsift_sdk::{Dialect, reasoning};
-
-/// Earlier Gemma models' way, which Gemma 4 falls back to: Python calls in a fence, perhaps printed.
-const TOOL_CODE: Scoped = Scope::DOUBTFUL.of(&Section::all(
-    &["```tool_code"],
-    &["```"],
-    &[
-        &Section::each(&["print("], &[")"], &[&PYTHON_CALL]),
-        &PYTHON_CALL,
-        &PYTHON_LIST,
-    ],
-));
-
-const FUNCTION_GEMMA: Section = Section::each(
-    &["<start_function_call>"],
-    &["<end_function_call>"],
-    &[&Named::new(
-        &["call:{name}"],
-        &[&GemmaObject("<escape>")],
-        &[],
-    )],
-);
-
-const DIALECTS: &[Dialect] = &[
-    Dialect::new("gemma4", &[&GEMMA4, &TOOL_CODE])
-        .models("Gemma 4")
-        .reasoning(&reasoning::GEMMA4),
-    Dialect::new("functiongemma", &[&FUNCTION_GEMMA]).models("FunctionGemma"),
-];
-
-toolsift_sdk::export!(DIALECTS);
+toolsift_sdk::export!(toolsift_formats::gemma::DIALECTS);

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use serde_json::Value;
 use toolsift_sdk::forms::PYTHON_LIST;
-use toolsift_sdk::grammar::JSON_CALL;
+use toolsift_sdk::grammar::{JSON_CALL, Markers, Reading, Scope};
 use toolsift_sdk::json::{self, Syntax};
 use toolsift_sdk::{Failure, Grammar, Reader};
 
@@ -26,6 +26,42 @@ pub enum Body {
 pub enum Arguments {
     Json(Syntax),
     Tags(Box<Tags>),
+}
+
+/// The `tool_calls` field as a grammar, which reads from its opening delimiter on.
+pub struct Calls<'a> {
+    pub open: &'a Regex,
+    pub body: &'a Body,
+    pub close: Option<&'a Regex>,
+    /// No marker comes before the calls, so only the tool list tells one from text.
+    pub is_unmarked: bool,
+    /// The calls are the first thing in the turn.
+    pub is_start: bool,
+}
+
+impl Grammar for Calls<'_> {
+    fn markers(&self) -> Markers {
+        Markers::default()
+    }
+
+    fn read<'a>(&'a self, reader: &'a Reader) -> Reading<'a> {
+        Box::pin(async move {
+            let opening = self
+                .open
+                .peek(reader, &Found::default(), self.is_start)
+                .await?;
+            reader.advance(opening.length);
+            self.body.read_calls(reader, &opening, self.close).await
+        })
+    }
+
+    fn scope(&self) -> Scope {
+        if self.is_unmarked {
+            Scope::DOUBTFUL
+        } else {
+            Scope::MARKED
+        }
+    }
 }
 
 /// The path in a placeholder such as `{content.name}`.
@@ -72,7 +108,7 @@ impl Body {
     }
 
     /// Reads what follows the opening delimiter, which was `opening`, up to and with `close`.
-    pub async fn read_calls(
+    async fn read_calls(
         &self,
         reader: &Reader,
         opening: &Found,
@@ -81,7 +117,7 @@ impl Body {
         match self {
             Self::PythonList => PYTHON_LIST.read(reader).await?,
             Self::Objects(keys) => {
-                let is_list = reader.tag(&["["]).await.is_ok();
+                let is_list = reader.skip_tag(&["["]).await.is_ok();
                 JSON_CALL.read_renamed(reader, keys).await?;
                 while is_list && !reader.close(&["]", ", ]"]).await {
                     reader.expect(b',').await?;
@@ -95,9 +131,9 @@ impl Body {
             } => {
                 // At the very end of the input, the name may be the start of a longer one.
                 let name = opening.group(Some(*name)).unwrap_or_default();
-                let is_last = reader
-                    .since(reader.position() - opening.length)
-                    .ends_with(name);
+                let is_last = reader.with_since(reader.position() - opening.length, |read| {
+                    read.ends_with(name)
+                });
                 if is_last && reader.peek().await.is_err() {
                     return Err(Failure::Mismatch);
                 }
@@ -122,7 +158,7 @@ async fn read_close(reader: &Reader, close: &Regex) -> bool {
     let found = close.read(reader).await;
     match found {
         Ok(Found { length: 0, .. }) | Err(Failure::Mismatch) => reader.rewind(0),
-        Ok(_) => reader.settle(),
+        Ok(_) => reader.closed(),
         Err(Failure::Cut) => reader.settle_rest(),
     }
     found.is_ok_and(|found| found.length > 0)

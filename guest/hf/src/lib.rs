@@ -12,33 +12,28 @@ mod turn;
 use std::rc::Rc;
 
 use template::Template;
+use toolsift_sdk::interpreter::{Interpreter, Program, Rules, Running};
 use toolsift_sdk::reasoning::{MISTRAL_BLOCK, Reasoning, THINK_BLOCK, THOUGHT_BLOCK};
 use toolsift_sdk::wit::{ReasoningStyle, Settings};
-use toolsift_sdk::{Dialect, Interpreter, Reader, Running};
+use toolsift_sdk::{Dialect, Lexicon, Reader, Tokens};
 
 struct ResponseTemplate;
 
 impl Interpreter for ResponseTemplate {
-    fn markup(&self, _: &Dialect, settings: &Settings) -> Result<String, String> {
+    fn markup(&self, _: &Rules, settings: &Settings) -> Result<String, String> {
         Ok(Template::from_options(&settings.options)?.literals())
     }
 
-    fn start(
+    fn compile(
         &self,
-        _: &Dialect,
+        _: &Rules,
         settings: &Settings,
-        reader: Reader,
-    ) -> Result<(Rc<Reader>, Running), String> {
-        let (template, reasoning_open) = (
-            Template::from_options(&settings.options)?,
-            settings.reasoning_open,
-        );
-        let reader = Rc::new(reader);
-        let own = Rc::clone(&reader);
-        Ok((
-            reader,
-            Box::pin(async move { turn::Turn::read(&own, &template, reasoning_open).await }),
-        ))
+        tokens: Tokens,
+    ) -> Result<Rc<dyn Program>, String> {
+        Ok(Rc::new(Compiled {
+            template: Template::from_options(&settings.options)?,
+            lexicon: Rc::new(Lexicon::new(tokens)),
+        }))
     }
 
     /// Other servers want the parser's name given for reasoning too.
@@ -48,6 +43,21 @@ impl Interpreter for ResponseTemplate {
             aliases: vec!["response_template".into()],
             markers: Vec::new(),
         }]
+    }
+}
+
+struct Compiled {
+    template: Template,
+    lexicon: Rc<Lexicon>,
+}
+
+impl Program for Compiled {
+    fn lexicon(&self) -> Rc<Lexicon> {
+        Rc::clone(&self.lexicon)
+    }
+
+    fn start(self: Rc<Self>, reader: Rc<Reader>, reasoning_open: bool) -> Running {
+        Box::pin(async move { turn::Turn::read(&reader, &self.template, reasoning_open).await })
     }
 }
 

@@ -3,7 +3,7 @@
 use serde_json::Value as Spec;
 use toolsift_sdk::json::Members;
 use toolsift_sdk::untyped::Value;
-use toolsift_sdk::{ByteSet, Failure, Reader, Step, Tool, Types};
+use toolsift_sdk::{ByteSet, Failure, Reader, Stops, Tool, Types};
 
 use super::regex::{Found, Regex};
 
@@ -76,7 +76,7 @@ impl Tags {
                         Failure::Cut => failure,
                         Failure::Mismatch => other,
                     };
-                    reader.tag(&FILLERS).await.map_err(worse)?;
+                    reader.skip_tag(&FILLERS).await.map_err(worse)?;
                     reader.settle();
                     continue;
                 }
@@ -107,7 +107,7 @@ impl Tags {
         let declared = reader
             .tool()
             .filter(|_| asks_schema)
-            .map(|tool| tool.types(&[Step::Key(key.into())]));
+            .map(|tool| tool.argument_types(key));
         let types = declared
             .filter(|&types| types != Types::UNKNOWN)
             .unwrap_or(if is_text {
@@ -143,11 +143,12 @@ impl Tags {
             let at_stop = reader.scan(&stops);
             let stop = reader.position();
             let (last, leading) = {
-                let text = reader.since(scanned);
-                (
-                    text.bytes().rposition(|byte| !blank.contains(byte)),
-                    text.len() - text.trim_ascii_start().len(),
-                )
+                reader.with_since(scanned, |text| {
+                    (
+                        text.bytes().rposition(|byte| !blank.contains(byte)),
+                        text.len() - text.trim_ascii_start().len(),
+                    )
+                })
             };
             if let Some(last) = last {
                 reader.rewind(scanned + last + 1);
@@ -157,7 +158,7 @@ impl Tags {
             }
             let has_more = match (at_stop, has_begun) {
                 (true, _) => false,
-                (false, true) => value.more(stops, blank, &[]).await,
+                (false, true) => value.more(&Stops::at(stops), &blank).await,
                 (false, false) => reader.more().await,
             };
             if has_more {
@@ -166,7 +167,7 @@ impl Tags {
                 continue;
             }
             if let Ok(close) = self.close.peek(reader, tag, false).await {
-                let is_tag = reader.rest().starts_with('<') && close.length > 0;
+                let is_tag = reader.next_byte() == Some(b'<') && close.length > 0;
                 reader.advance(close.length);
                 if !is_tag
                     || reader

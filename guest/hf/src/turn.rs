@@ -1,12 +1,16 @@
 //! Reads a turn: text outside the template's fields, and the fields that open in it.
 
-use toolsift_sdk::{ByteSet, Channel, Outcome, Reader};
+use std::cell::Cell;
 
+use toolsift_sdk::attempt::{self, Outcome};
+use toolsift_sdk::{ByteSet, Channel, Form, Quotes, Reader, Stops};
+
+use super::calls::Calls;
 use super::regex::{Found, Regex};
 use super::template::{Field, Role, Template};
 
-/// A broken call in reasoning may be read to the end of the input, so only so many are tried.
-const MAX_BROKEN_QUOTES: usize = 8;
+/// A broken call may be read to the end of the input in vain, so only so many are looked into.
+const MAX_FAILURES: usize = 8;
 
 pub struct Turn<'a> {
     reader: &'a Reader,
@@ -14,7 +18,10 @@ pub struct Turn<'a> {
     calls: Option<&'a Field>,
     /// The field whose text is being read.
     open: Option<&'a Field>,
-    broken_quotes: usize,
+    quotes: Quotes,
+    /// Up to here, calls in reasoning are known to end the turn.
+    calls_until: usize,
+    failures: Cell<usize>,
 }
 
 impl<'a> Turn<'a> {
@@ -28,7 +35,9 @@ impl<'a> Turn<'a> {
             template,
             calls,
             open: None,
-            broken_quotes: 0,
+            quotes: Quotes::default(),
+            calls_until: 0,
+            failures: Cell::new(0),
         };
         let is_reasoning = |field: &&Field| field.channel() == Some(Channel::Reasoning);
         if template.outside == Channel::Reasoning {
@@ -40,15 +49,16 @@ impl<'a> Turn<'a> {
         }
         let mut stops = turn.stops();
         loop {
-            let at_stop = reader.scan(&stops);
+            let with_quotes = stops.or(*turn.quotes.stops());
+            let at_stop = reader.scan_to(&with_quotes);
             reader.text();
             if at_stop {
                 if turn.read_delimiter(false).await {
                     stops = turn.stops();
                 } else {
-                    reader.advance_character();
+                    turn.pass_text().await;
                 }
-            } else if !reader.more_text(stops).await {
+            } else if !reader.more_text(&with_quotes).await {
                 return reader.finish_prose();
             }
         }
@@ -87,10 +97,12 @@ impl<'a> Turn<'a> {
             .collect()
     }
 
-    fn stops(&self) -> ByteSet {
-        self.watched()
+    fn stops(&self) -> Stops {
+        let watched = self.watched();
+        let starts = watched
             .iter()
-            .fold(ByteSet::NONE, |set, (regex, _)| regex.and_starts(set))
+            .fold(ByteSet::NONE, |set, (regex, _)| regex.and_starts(set));
+        Stops::at(starts)
     }
 
     /// Acts on the longest delimiter at the position. False if the position holds only text.
@@ -111,16 +123,17 @@ impl<'a> Turn<'a> {
         }
         match best {
             None => false,
-            Some((found, Some(field))) if field.holds_calls() => {
-                match self.open {
-                    None => drop(self.read_calls(found).await),
-                    Some(_) => self.read_quoted_run(found).await,
-                }
+            Some((_, Some(field))) if field.holds_calls() => {
+                self.read_or_quote(is_start).await;
                 reader.position() > start
             }
             Some((found, field)) => {
                 reader.advance(found.length);
-                self.enter(field);
+                if self.quotes.spans_exactly(reader, start).await {
+                    reader.text();
+                } else {
+                    self.enter(field);
+                }
                 true
             }
         }
@@ -128,6 +141,7 @@ impl<'a> Turn<'a> {
 
     fn enter(&mut self, field: Option<&'a Field>) {
         self.open = field;
+        self.quotes = Quotes::default();
         match field.map(|field| &field.role) {
             Some(Role::Text { channel, join, .. }) => {
                 self.reader.switch(*channel);
@@ -137,43 +151,107 @@ impl<'a> Turn<'a> {
         }
     }
 
-    async fn read_calls(&self, opening: Found) -> Outcome {
+    /// Reads the calls at the position, if their opening delimiter is there.
+    async fn read_calls(&self, is_start: bool, recovers: bool) -> Outcome {
         let Some(Field {
+            open,
             role: Role::Calls(body),
             close,
-            ..
         }) = self.calls
         else {
             return Outcome::Missed;
         };
-        // With no marker before it, only the tool list tells a call from text.
-        let attempt = self.reader.start_attempt(opening.length == 0);
-        self.reader.advance(opening.length);
-        let result = body.read_calls(self.reader, &opening, close.as_ref()).await;
-        self.reader.end_attempt(attempt, result).await
+        let reader = self.reader;
+        let Ok(opening) = open.peek(reader, &Found::default(), is_start).await else {
+            return Outcome::Missed;
+        };
+        let calls = Calls {
+            open,
+            body,
+            close: close.as_ref(),
+            is_unmarked: opening.length == 0,
+            is_start,
+        };
+        let form = Form::new(&calls);
+        match attempt::read(reader, &form).await {
+            Outcome::Missed if recovers && !calls.is_unmarked && self.has_tries() => {
+                self.failures.update(|count| count + 1);
+                attempt::recover(reader, &[&form], opening.length).await
+            }
+            outcome => outcome,
+        }
     }
 
-    /// Reads calls inside reasoning. They are calls only if the turn stops with them.
-    async fn read_quoted_run(&mut self, opening: Found) {
-        let Some(calls) = self
-            .calls
-            .filter(|_| self.broken_quotes < MAX_BROKEN_QUOTES)
-        else {
-            return;
-        };
+    fn has_tries(&self) -> bool {
+        self.failures.get() < MAX_FAILURES
+    }
+
+    /// Reads calls while looking ahead.
+    async fn skip_calls(&self) -> Outcome {
+        if !self.has_tries() {
+            return Outcome::Missed;
+        }
+        let outcome = Box::pin(self.read_calls(false, false)).await;
+        self.failures
+            .update(|count| count + usize::from(outcome == Outcome::Broken));
+        outcome
+    }
+
+    /// Reads the calls at the position, or the text that they turn out to be.
+    async fn read_or_quote(&mut self, is_start: bool) {
         let reader = self.reader;
-        let (mut end, mut ends_turn, mut opening) = (reader.defer_calls(), false, Ok(opening));
-        while let Ok(found) = opening {
-            let outcome = self.read_calls(found).await;
-            self.broken_quotes += usize::from(outcome == Outcome::Broken);
-            if outcome != Outcome::Whole {
+        if reader.position() >= self.calls_until {
+            if reader.channel() == Channel::Reasoning && self.open.is_some() {
+                return self.read_run().await;
+            }
+            let (mut quotes, stops) = (std::mem::take(&mut self.quotes), self.stops());
+            let skip_calls = async || self.skip_calls().await;
+            if quotes.is_open() && quotes.skip_quoted(reader, &stops, skip_calls).await {
+                return;
+            }
+        }
+        Box::pin(self.read_calls(is_start, true)).await;
+    }
+
+    /// Looks into calls inside reasoning. They are calls only if the turn stops with them, or with
+    /// them and the end of the field.
+    async fn read_run(&mut self) {
+        let reader = self.reader;
+        let (start, bookmark) = (reader.position(), reader.look_ahead());
+        let (mut end, mut ends_turn) = (start, false);
+        while self.skip_calls().await == Outcome::Whole {
+            end = reader.position();
+            let _ = reader.skip_space().await;
+            let is_closed = match self.open.and_then(|field| field.close.as_ref()) {
+                Some(close) => close.read(reader).await.is_ok(),
+                None => false,
+            };
+            ends_turn = reader.ends_turn().await;
+            if is_closed {
                 break;
             }
-            end = reader.position();
-            ends_turn = reader.skip_space().await.is_err();
             reader.settle();
-            opening = calls.open.peek(reader, &Found::default(), false).await;
         }
-        reader.resolve_deferred(end, ends_turn);
+        reader.come_back(bookmark);
+        if ends_turn {
+            self.calls_until = end;
+            Box::pin(self.read_calls(false, false)).await;
+        } else {
+            reader.advance(end - start);
+            reader.text();
+        }
+    }
+
+    /// Passes the character at the position as text, unless it opens a fence around the turn's calls.
+    async fn pass_text(&mut self) {
+        let (reader, mut quotes) = (self.reader, self.quotes);
+        let is_leading = reader.channel() == Channel::Content
+            && !reader.has_text(Channel::Content)
+            && matches!(reader.next_byte(), Some(b'`' | b'~'));
+        let read_calls = async || Box::pin(self.read_calls(false, false)).await;
+        if !is_leading || !quotes.read_leading(reader, read_calls).await {
+            quotes.pass(reader).await;
+        }
+        self.quotes = quotes;
     }
 }

@@ -11,6 +11,9 @@ impl ByteSet {
     pub const ALL: Self = Self::NONE.complement();
     /// ASCII whitespace.
     pub const SPACE: Self = Self::of(b" \t\n\r\x0c");
+    /// The ASCII bytes of names and numbers.
+    pub const WORD: Self =
+        Self::of(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-");
     /// What a JSON string cannot hold unescaped: control characters, the quote and the backslash.
     pub const JSON_ESCAPED: Self = Self([u32::MAX as u64, 0, 0, 0]).and(b"\"\\");
 
@@ -28,12 +31,10 @@ impl ByteSet {
         self
     }
 
-    /// This set and the first byte of each pattern.
-    pub fn and_starts(self, patterns: &[impl AsRef<str>]) -> Self {
-        let starts = patterns
-            .iter()
-            .filter_map(|pattern| pattern.as_ref().trim_ascii_start().bytes().next());
-        starts.fold(self, |set, byte| set.and(&[byte]))
+    /// The bytes of either set.
+    pub const fn or(self, other: Self) -> Self {
+        let ([a, b, c, d], [e, f, g, h]) = (self.0, other.0);
+        Self([a | e, b | f, c | g, d | h])
     }
 
     /// Every byte that is not in this set.
@@ -43,8 +44,8 @@ impl ByteSet {
     }
 
     /// The bytes that are not in `other`.
-    pub fn without(self, other: Self) -> Self {
-        Self(std::array::from_fn(|word| self.0[word] & !other.0[word]))
+    pub const fn without(self, other: Self) -> Self {
+        self.complement().or(other).complement()
     }
 
     /// Whether `byte` is in the set.
@@ -95,7 +96,8 @@ impl ByteSet {
         0
     }
 
-    pub(crate) fn to_wit(self) -> crate::wit::ByteSet {
-        self.0.into()
+    /// The set as the interface has it.
+    pub(crate) fn words(&self) -> &[u64; 4] {
+        &self.0
     }
 }

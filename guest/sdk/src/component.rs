@@ -1,11 +1,12 @@
 //! The `tool-parser` interface over a table of dialects.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::marker::PhantomData;
 
-use crate::bindings::exports::toolsift::parser::tool_parser::Guest;
+use crate::dialect::{Dialect, choose};
+use crate::stream::{NOT_OPEN, Stream};
+use crate::wit::bindings::exports::toolsift::parser::tool_parser;
 use crate::wit::{Description, Event, FinishReason, Input, Output, Passed, Settings};
-use crate::{Dialect, Stream};
 
 /// Makes this crate a parser component for a constant list of [`Dialect`]s.
 ///
@@ -25,7 +26,13 @@ macro_rules! export {
         #[cfg(target_arch = "wasm32")]
         const _: () = {
             type Exports = $crate::Exports<ExportedParser>;
-    $crate::bindings::export!(Exports with_types_in $crate::bindings);
+    $crate::wit::bindings::export!(Exports with_types_in $crate::wit::bindings);
+
+            #[unsafe(export_name = "toolsift:parser/packed-streams@1.0.0#exchange")]
+            unsafe extern "C" fn exchange(request: *mut u8, length: usize) -> *const [usize; 2] {
+                // SAFETY: only the host calls this, by the canonical ABI.
+                unsafe { $crate::exchange_lowered(request, length) }
+            }
         };
     };
 }
@@ -53,16 +60,6 @@ pub fn describe<C: Component>() -> Description {
     }
 }
 
-pub(crate) fn choose(
-    dialects: &'static [Dialect],
-    settings: &Settings,
-) -> Result<&'static Dialect, String> {
-    let dialect = dialects
-        .iter()
-        .find(|dialect| dialect.name == settings.dialect);
-    dialect.ok_or_else(|| format!("no dialect is named `{}`", settings.dialect))
-}
-
 /// The indexes of the added tokens that are one of the dialect's markers, or a part of one.
 pub fn select_markers(
     dialects: &'static [Dialect],
@@ -70,13 +67,13 @@ pub fn select_markers(
     added_tokens: &[String],
 ) -> Result<Vec<u32>, String> {
     let dialect = choose(dialects, settings)?;
-    let patterns = dialect.interpreter.markup(dialect, settings)?;
+    let patterns = dialect.interpreter.markup(&dialect.rules, settings)?;
     // Vocabularies also add runs of whitespace and plain words, which mark nothing.
     let is_marker = |token: &str| {
         token.chars().count() > 2
             && token.contains(|character: char| "<[|".contains(character) || !character.is_ascii())
             && !token.contains(char::is_whitespace)
-            && patterns.contains(&dialect.quirks.spelling(token))
+            && patterns.contains(&dialect.quirks.spelling(token, &patterns))
     };
     Ok((0..)
         .zip(added_tokens)
@@ -89,12 +86,48 @@ thread_local! {
     static STREAM: RefCell<Option<Stream>> = const { RefCell::new(None) };
 }
 
-const NOT_OPEN: &str = "no stream is open";
+/// An error record: its kind, the length of its text, and the text.
+const NOT_OPEN_REPLY: &[u8] = b"\x08\x11\0\0\0no stream is open";
+
+/// Answers a request of `wit/packed.wit` in this thread's stream, and calls `read` with the reply.
+pub fn exchange<T>(request: &[u8], read: impl FnOnce(&[u8]) -> T) -> T {
+    STREAM.with_borrow_mut(|stream| match stream {
+        Some(stream) => stream.exchange(request, read),
+        None => read(NOT_OPEN_REPLY),
+    })
+}
+
+/// `exchange` as the canonical ABI has it. The reply stays where it was written until the next
+/// call, so there is nothing to free after this one.
+///
+/// # Safety
+///
+/// `request` must be `length` bytes from `cabi_realloc`, which this frees.
+#[doc(hidden)]
+pub unsafe fn exchange_lowered(request: *mut u8, length: usize) -> *const [usize; 2] {
+    thread_local! {
+        static RETURN_AREA: Cell<[usize; 2]> = const { Cell::new([0; 2]) };
+    }
+    // SAFETY: a list of bytes is allocated with exactly its length, and belongs to the callee.
+    let request = unsafe { Vec::from_raw_parts(request, length, length) };
+    RETURN_AREA.set(exchange(&request, |reply| {
+        [reply.as_ptr().expose_provenance(), reply.len()]
+    }));
+    RETURN_AREA.with(Cell::as_ptr)
+}
 
 #[doc(hidden)]
 pub struct Exports<C>(PhantomData<C>);
 
-impl<C: Component> Guest for Exports<C> {
+fn push(
+    passed: Option<Passed>,
+    input: Input,
+    finish: Option<FinishReason>,
+) -> Result<Output, String> {
+    STREAM.with_borrow_mut(|stream| stream.as_mut().ok_or(NOT_OPEN)?.push(passed, input, finish))
+}
+
+impl<C: Component> tool_parser::Guest for Exports<C> {
     fn describe() -> Description {
         describe::<C>()
     }
@@ -104,12 +137,11 @@ impl<C: Component> Guest for Exports<C> {
     }
 
     fn open(settings: Settings) -> Result<(), String> {
-        STREAM.set(None);
-        Stream::open(C::DIALECTS, settings).map(|stream| STREAM.set(Some(stream)))
+        Stream::open(C::DIALECTS, settings, STREAM.take()).map(|stream| STREAM.set(Some(stream)))
     }
 
     fn push(passed: Option<Passed>, input: Input) -> Result<Output, String> {
-        STREAM.with_borrow_mut(|stream| stream.as_mut().ok_or(NOT_OPEN)?.push(passed, input))
+        push(passed, input, None)
     }
 
     fn finish(
@@ -117,6 +149,6 @@ impl<C: Component> Guest for Exports<C> {
         input: Input,
         reason: FinishReason,
     ) -> Result<Vec<Event>, String> {
-        STREAM.take().ok_or(NOT_OPEN)?.finish(passed, input, reason)
+        push(passed, input, Some(reason)).map(|output| output.events)
     }
 }

@@ -1,8 +1,12 @@
 //! A format, as a row of data.
 
+use crate::grammar::Grammar;
+use crate::interpreter::{Interpreter, Rules};
+use crate::machine::Forms;
 use crate::reasoning::{self, Reasoning};
 use crate::setters::setters;
-use crate::{Grammar, Interpreter, interpreter, wit};
+use crate::tokens::Quirks;
+use crate::wit;
 
 /// The call ids that a model's chat template accepts back.
 #[derive(Clone, Copy)]
@@ -15,36 +19,17 @@ pub enum CallIds {
     Pattern(&'static str),
 }
 
-/// Ways in which a dialect's tags may differ from their patterns.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Quirks {
-    pub(crate) escaped_newlines: bool,
-    pub(crate) tag_suffixes: bool,
-}
-
-impl Quirks {
-    /// How patterns spell a token.
-    pub(crate) fn spelling(self, token: &str) -> String {
-        match token.rsplit_once(':') {
-            Some((tag, _)) if self.tag_suffixes && token.ends_with('>') => format!("{tag}>"),
-            _ => token.to_owned(),
-        }
-    }
-}
-
 /// One format: what users choose as a parser.
 #[derive(Clone, Copy)]
 pub struct Dialect {
     pub(crate) name: &'static str,
     aliases: &'static [&'static str],
     models: &'static str,
-    pub(crate) forms: &'static [&'static dyn Grammar],
-    pub(crate) reasoning: &'static Reasoning,
+    pub(crate) rules: Rules,
     pub(crate) interpreter: &'static dyn Interpreter,
     call_ids: CallIds,
     fallback: bool,
     pub(crate) unknown_is_text: bool,
-    pub(crate) calls_in_reasoning: bool,
     pub(crate) quirks: Quirks,
 }
 
@@ -55,13 +40,15 @@ impl Dialect {
             name,
             aliases: &[],
             models: "",
-            forms,
-            reasoning: &reasoning::THINK,
-            interpreter: &interpreter::Forms,
+            rules: Rules {
+                forms,
+                reasoning: &reasoning::THINK,
+                calls_in_reasoning: false,
+            },
+            interpreter: &Forms,
             call_ids: CallIds::Any,
             fallback: false,
             unknown_is_text: false,
-            calls_in_reasoning: false,
             quirks: Quirks {
                 escaped_newlines: false,
                 tag_suffixes: false,
@@ -75,7 +62,7 @@ impl Dialect {
         /// Names the models that write it.
         models(models: &'static str) => models = models;
         /// Sets its reasoning style.
-        reasoning(reasoning: &'static Reasoning) => reasoning = reasoning;
+        reasoning(reasoning: &'static Reasoning) => rules.reasoning = reasoning;
         /// Has `interpreter` read its turns, in place of its forms and its reasoning style.
         interpreter(interpreter: &'static dyn Interpreter) => interpreter = interpreter;
         /// Sets the call ids that its chat template accepts back.
@@ -85,7 +72,7 @@ impl Dialect {
         /// Makes a call to a tool that was not offered content by default.
         unknown_tools_as_text() => unknown_is_text = true;
         /// Makes calls inside a reasoning block count.
-        calls_in_reasoning() => calls_in_reasoning = true;
+        calls_in_reasoning() => rules.calls_in_reasoning = true;
         /// Reads a backslash and `n` between tags as whitespace.
         escaped_newlines() => quirks.escaped_newlines = true;
         /// Allows a suffix in any tag, as in `<tool_call:1a2b>`.
@@ -103,8 +90,18 @@ impl Dialect {
                 CallIds::Alphanumeric(length) => wit::CallIdRule::Alphanumeric(length),
                 CallIds::Pattern(pattern) => wit::CallIdRule::Pattern(pattern.into()),
             },
-            reasoning: self.reasoning.describe(),
-            framing: self.forms.first().and_then(|form| form.framing()),
+            reasoning: self.rules.reasoning.describe(),
+            framing: self.rules.forms.first().and_then(|form| form.framing()),
         }
     }
+}
+
+/// The one of `dialects` that `settings` names.
+pub(crate) fn choose(
+    dialects: &'static [Dialect],
+    settings: &wit::Settings,
+) -> Result<&'static Dialect, String> {
+    let name = settings.dialect.as_str();
+    let dialect = dialects.iter().find(|dialect| dialect.name == name);
+    dialect.ok_or_else(|| ["no dialect is named `", name, "`"].concat())
 }

@@ -16,48 +16,61 @@
 //! toolsift_sdk::export!(DIALECTS);
 //! ```
 //!
-//! Streaming, reasoning, false starts, unknown tools and cut-off calls are handled for every dialect.
+//! Streaming, reasoning, quoted calls, slips, unknown tools and cut-off calls are handled for every
+//! dialect.
 
 #![deny(missing_docs)]
 
+pub mod attempt;
 mod byte_set;
 mod component;
 mod dialect;
+mod excerpt;
+mod failure;
+mod fault;
+mod form;
 pub mod forms;
 pub mod grammar;
-mod interpreter;
+mod hold;
+mod input;
+pub mod interpreter;
 pub mod json;
+mod json_text;
+mod lexicon;
 mod machine;
+mod matcher;
+mod mend;
+mod packed;
 pub mod pattern;
+mod prose;
+mod quotes;
 mod reader;
 pub mod reasoning;
+mod schema;
 mod setters;
+mod stops;
 mod stream;
+mod tokens;
 mod tools;
+mod transcript;
+mod types;
 pub mod untyped;
+pub mod wit;
+mod writer;
 
 pub use byte_set::ByteSet;
-pub use component::{Component, Exports, describe, select_markers};
+pub use component::{Component, Exports, describe, exchange, exchange_lowered, select_markers};
 pub use dialect::{CallIds, Dialect};
+pub use failure::Failure;
+pub use form::Form;
 pub use grammar::Grammar;
-pub use interpreter::{Interpreter, Running};
-pub use reader::{Channel, Failure, Outcome, Reader};
+pub use lexicon::Lexicon;
+pub use prose::Channel;
+pub use quotes::Quotes;
+pub use reader::{Bookmark, Reader};
+pub use schema::Step;
+pub use stops::Stops;
 pub use stream::{MAX_HELD_BYTES, Stream};
-pub use tools::{Step, Tool, Types};
-
-#[doc(hidden)]
-#[allow(missing_docs)]
-pub mod bindings {
-    wit_bindgen::generate!({
-        path: "../../wit",
-        world: "parser",
-        pub_export_macro: true,
-        additional_derives: [PartialEq],
-    });
-}
-
-/// The types of the `tool-parser` interface.
-pub mod wit {
-    pub use crate::bindings::toolsift::parser::promises::Promise;
-    pub use crate::bindings::toolsift::parser::{descriptions::*, promises::*, streams::*};
-}
+pub use tokens::Tokens;
+pub use tools::Tool;
+pub use types::Types;

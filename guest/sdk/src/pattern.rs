@@ -7,31 +7,21 @@
 //! - whitespace may also stand between two tags, around a slot and before `=`;
 //! - `{name}`, `{key}`, `{id}`, `{type}` and `{index}` are slots that match a word (a key may hold
 //!   spaces). Double quotes around a slot match either kind of quote, or none;
-//! - `{eol}` matches the end of a line.
+//! - `{eol}` matches the end of a line, and so does a pattern that is only a line break.
 //!
 //! Any part of a pattern that is a marker token of the stream matches only that token.
 
-use std::ops::Range;
-
-use crate::ByteSet;
-use crate::reader::Input;
+use crate::byte_set::ByteSet;
 
 /// Spellings of one marker. The first is the usual one, and the first that matches wins.
 pub type Patterns = &'static [&'static str];
-
-/// The usual spelling of a marker.
-pub(crate) fn usual(patterns: Patterns) -> &'static str {
-    patterns.first().copied().unwrap_or_default()
-}
 
 /// The most input one pattern matches. A pattern is tried again whenever more input arrives, so
 /// this bounds the work for each chunk.
 pub const MAX_TAG_BYTES: usize = 1024;
 
-const SLOT_START: ByteSet = ByteSet::of(b"{\"");
 /// Bytes of a pattern at which the input may have something else first.
 const FLEXIBLE: ByteSet = ByteSet::SPACE.and(b"=>");
-const WORD_END: ByteSet = ByteSet::SPACE.and(b"<>[]{}()\"'=,;\\|`");
 
 /// A place where a pattern matched.
 #[derive(Clone, Debug, Default)]
@@ -42,18 +32,10 @@ pub struct Tag {
     pub name: String,
     /// The text of its `{id}` or `{type}` slot.
     pub detail: String,
-    pub(crate) end: usize,
-}
-
-pub(crate) enum Match {
-    No,
-    Yes(Tag),
-    /// The input ran out.
-    More,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+pub(crate) enum SlotKind {
     Name,
     Key,
     Detail,
@@ -62,279 +44,180 @@ enum Kind {
 }
 
 #[derive(Clone, Copy)]
-struct Slot {
-    kind: Kind,
-    quoted: bool,
+pub(crate) struct Slot {
+    pub(crate) kind: SlotKind,
+    pub(crate) quoted: bool,
     /// Its length in the pattern, quotes included.
-    length: usize,
+    pub(crate) length: usize,
 }
 
 impl Slot {
-    #[inline]
-    fn at(pattern: &[u8]) -> Option<Self> {
+    /// The slot that `pattern` starts with.
+    pub(crate) const fn at(pattern: &[u8]) -> Option<Self> {
         let (quoted, body) = match pattern {
             [b'"', b'{', body @ ..] => (true, body),
             [b'{', body @ ..] => (false, body),
             _ => return None,
         };
         let (kind, letters) = match body {
-            [b'n', b'a', b'm', b'e', b'}', ..] => (Kind::Name, 4),
-            [b'k', b'e', b'y', b'}', ..] => (Kind::Key, 3),
-            [b'i', b'd', b'}', ..] => (Kind::Detail, 2),
-            [b't', b'y', b'p', b'e', b'}', ..] => (Kind::Detail, 4),
-            [b'i', b'n', b'd', b'e', b'x', b'}', ..] => (Kind::Index, 5),
-            [b'e', b'o', b'l', b'}', ..] => (Kind::LineEnd, 3),
+            [b'n', b'a', b'm', b'e', b'}', ..] => (SlotKind::Name, 4),
+            [b'k', b'e', b'y', b'}', ..] => (SlotKind::Key, 3),
+            [b'i', b'd', b'}', ..] => (SlotKind::Detail, 2),
+            [b't', b'y', b'p', b'e', b'}', ..] => (SlotKind::Detail, 4),
+            [b'i', b'n', b'd', b'e', b'x', b'}', ..] => (SlotKind::Index, 5),
+            [b'e', b'o', b'l', b'}', ..] => (SlotKind::LineEnd, 3),
             _ => return None,
         };
+        let quoted = quoted && body.len() > letters + 1 && body[letters + 1] == b'"';
+        if !quoted && pattern[0] == b'"' {
+            return None;
+        }
         Some(Self {
             kind,
             quoted,
-            length: letters + 2 + 2 * usize::from(quoted),
+            length: letters + 2 + 2 * quoted as usize,
         })
     }
+}
 
-    /// The bytes that end the slot's text. `pattern` starts at the slot.
-    fn stops(self, pattern: &[u8], quote: Option<u8>) -> ByteSet {
-        match (quote, self.kind, pattern.get(self.length)) {
-            (Some(quote), ..) => ByteSet::of(&[quote, b'\n']),
-            (_, Kind::Key, Some(&next)) | (_, Kind::Name, Some(&next @ b'>')) if !self.quoted => {
-                ByteSet::of(&[next, b'\n', b'<'])
-            }
-            _ => WORD_END,
-        }
+/// The usual spelling of a marker.
+pub(crate) const fn usual(patterns: Patterns) -> &'static str {
+    match patterns {
+        [first, ..] => first,
+        [] => "",
+    }
+}
+
+/// The part of a pattern that is matched.
+pub(crate) fn trimmed(pattern: &str) -> &str {
+    match pattern.trim_ascii() {
+        "" if pattern.as_bytes().contains(&b'\n') => "{eol}",
+        solid => solid,
     }
 }
 
 /// The literal text before a pattern's first slot.
 pub fn head(pattern: &str) -> &str {
     let bytes = pattern.as_bytes();
-    let mut offset = 0;
-    loop {
-        offset += SLOT_START.distance(&bytes[offset..]);
-        if offset == bytes.len() || Slot::at(&bytes[offset..]).is_some() {
-            return &pattern[..offset];
-        }
-        offset += 1;
-    }
+    let slot = (0..bytes.len()).find(|&index| Slot::at(&bytes[index..]).is_some());
+    &pattern[..slot.unwrap_or(bytes.len())]
 }
 
-/// Appends `pattern` without whitespace, and with `*` for each slot. True if it stopped at a name.
-pub(crate) fn outline_into(outline: &mut String, mut pattern: &str) -> bool {
-    loop {
-        let literal = head(pattern);
-        literal
-            .split_ascii_whitespace()
-            .for_each(|word| outline.push_str(word));
-        let Some(slot) = Slot::at(&pattern.as_bytes()[literal.len()..]) else {
-            return false;
-        };
-        outline.push_str(if slot.quoted { "\"*" } else { "*" });
-        if slot.kind == Kind::Name {
-            return true;
+/// A pattern as the model writes it, for a description.
+pub(crate) fn written(pattern: &str) -> String {
+    pattern.replace("{eol}", "\n").replace("{id}", "{index}")
+}
+
+/// Whether a pattern is more than brackets or a code fence, which are too ordinary to be markup
+/// wherever they stand.
+pub(crate) const fn is_tag(pattern: &str) -> bool {
+    let mut bytes = pattern.as_bytes();
+    let (mut has_letter, mut has_mark) = (false, false);
+    while let [byte, rest @ ..] = bytes {
+        if let Some(slot) = Slot::at(bytes) {
+            bytes = bytes.split_at(slot.length).1;
+            continue;
         }
-        if slot.quoted {
-            outline.push('"');
+        has_letter |= byte.is_ascii_alphabetic();
+        has_mark |= matches!(byte, b'<' | b'[' | b'@' | b'#' | b'%' | b'$' | b'|' | 128..);
+        bytes = rest;
+    }
+    has_letter && has_mark
+}
+
+/// A pattern's first tag, or as much of that as stands before a slot.
+pub(crate) fn first_tag(pattern: &str) -> &str {
+    let head = head(pattern).trim_ascii();
+    let end = head.bytes().position(|byte| byte == b'>');
+    &head[..end.map_or(head.len(), |end| end + 1)]
+}
+
+/// A pattern of several tags, cut before the last.
+pub(crate) fn split_last_tag(pattern: &str) -> Option<(&str, &str)> {
+    let pattern = pattern.trim_ascii();
+    let last = pattern.bytes().rposition(|byte| byte == b'<')?;
+    (last > 0 && pattern.ends_with('>')).then(|| pattern.split_at(last))
+}
+
+/// What input that matches a pattern starts with.
+pub(crate) enum Start {
+    Slot,
+    LineEnd,
+    Byte(u8),
+    Pair(u8, u8),
+}
+
+pub(crate) fn start(pattern: &str) -> Start {
+    let pattern = trimmed(pattern).as_bytes();
+    match (Slot::at(pattern), pattern) {
+        (Some(slot), _) if slot.kind == SlotKind::LineEnd => Start::LineEnd,
+        (Some(_), _) | (_, []) => Start::Slot,
+        (_, &[first, second, ..])
+            if first.is_ascii()
+                && !FLEXIBLE.contains(second)
+                && Slot::at(&pattern[1..]).is_none() =>
+        {
+            Start::Pair(first, second)
         }
-        pattern = &pattern[literal.len() + slot.length..];
+        (_, &[first, ..]) => Start::Byte(first),
     }
 }
 
 /// A quick test by the first letters: false only if `pattern` cannot match at the start of `text`.
 pub(crate) fn may_start(text: &[u8], pattern: &str) -> bool {
     let pattern = pattern.as_bytes().trim_ascii_start();
-    for (offset, (&wanted, &byte)) in pattern.iter().zip(text).enumerate() {
-        if FLEXIBLE.contains(wanted) || Slot::at(&pattern[offset..]).is_some() {
-            break;
-        } else if wanted != byte {
-            return false;
-        }
-    }
-    true
-}
-
-/// The bytes that follow `<` in those of `patterns` that start with one.
-pub(crate) fn after_bracket(patterns: &[&str]) -> ByteSet {
-    let is_fixed = |byte| !FLEXIBLE.contains(byte) && !SLOT_START.contains(byte);
-    let tags = patterns.iter().map(|tag| tag.trim_ascii().as_bytes());
-    tags.fold(ByteSet::NONE, |set, tag| match *tag {
-        [b'<', second, ..] if is_fixed(second) => set.and(&[second]),
-        [b'<', ..] => ByteSet::ALL,
-        _ => set,
-    })
-}
-
-/// Compares `pattern` with the input at its position, where the byte `next` is.
-#[inline]
-pub(crate) fn compare(input: &Input, next: u8, pattern: &str) -> Match {
-    match pattern.as_bytes().first() {
-        Some(&first) if first != next && first > b' ' && first != b'{' => Match::No,
-        _ => compare_all(input, pattern.trim_ascii()),
-    }
-}
-
-fn compare_all(input: &Input, pattern: &str) -> Match {
-    let (start, rest) = (input.position, input.bytes());
-    let mut comparison = Comparison {
-        input,
-        start,
-        text: &rest[..rest.len().min(MAX_TAG_BYTES)],
-        pattern: pattern.as_bytes(),
-        read: 0,
-        matched: 0,
-        token_end: 0,
-        name: 0..0,
-        detail: 0..0,
+    let Some(differs) = pattern
+        .iter()
+        .zip(text)
+        .position(|(one, other)| one != other)
+    else {
+        return true;
     };
-    let slot = |slot: Range<usize>| match slot.is_empty() {
-        true => String::new(),
-        false => input
-            .between(start + slot.start, start + slot.end)
-            .trim_ascii_end()
-            .to_owned(),
-    };
-    match comparison.run() {
-        Ok(()) => Match::Yes(Tag {
-            index: 0,
-            name: slot(comparison.name),
-            detail: slot(comparison.detail),
-            end: start + comparison.read,
-        }),
-        Err(Miss::RanOut) if rest.len() <= MAX_TAG_BYTES => Match::More,
-        Err(_) => Match::No,
-    }
+    (0..=differs).any(|at| FLEXIBLE.contains(pattern[at]) || Slot::at(&pattern[at..]).is_some())
 }
 
-enum Miss {
-    Differs,
-    RanOut,
-}
-
-struct Comparison<'a> {
-    input: &'a Input,
-    start: usize,
-    text: &'a [u8],
-    pattern: &'a [u8],
-    /// How far into `text` and `pattern` they agree.
-    read: usize,
-    matched: usize,
-    /// Where in the pattern the last marker token ends.
-    token_end: usize,
-    name: Range<usize>,
-    detail: Range<usize>,
-}
-
-impl Comparison<'_> {
-    fn run(&mut self) -> Result<(), Miss> {
-        let special = self.input.tokens.first_bytes.and(b"{");
-        loop {
-            // Most of a pattern is plain, and matches byte for byte.
-            let pairs = self.pattern[self.matched..]
-                .iter()
-                .zip(&self.text[self.read..]);
-            let plain = pairs
-                .take_while(|&(&wanted, &byte)| {
-                    wanted == byte && byte > b'"' && !special.contains(byte)
-                })
-                .count();
-            self.matched += plain;
-            self.read += plain;
-            let Some(&wanted) = self.pattern.get(self.matched) else {
-                return Ok(());
+/// Stops the build, through a constant that calls it, if one of `patterns` can never match as meant.
+/// Each must have a slot of the kind `needed`.
+pub(crate) const fn check(mut patterns: Patterns, needed: Option<SlotKind>) {
+    while let [pattern, others @ ..] = patterns {
+        let mut bytes = pattern.as_bytes();
+        assert!(
+            !bytes.trim_ascii().is_empty() || matches!(bytes, [.., b'\n']),
+            "a pattern needs some text, or a line break"
+        );
+        let mut has_needed = needed.is_none();
+        let mut follows_slot = false;
+        while let [_, rest @ ..] = bytes {
+            let Some(slot) = Slot::at(bytes) else {
+                assert!(
+                    !starts_like_slot(bytes),
+                    "unknown slot: a pattern may have {{name}}, {{key}}, {{id}}, {{type}}, {{index}} and {{eol}}"
+                );
+                follows_slot = false;
+                bytes = rest;
+                continue;
             };
-            if wanted.is_ascii_whitespace() {
-                self.skip_gap();
-                self.matched += 1;
-            } else if let Some(slot) = Slot::at(&self.pattern[self.matched..]) {
-                self.slot(slot)?;
-            } else {
-                self.literal(wanted)?;
-            }
+            let is_word = !matches!(slot.kind, SlotKind::LineEnd);
+            assert!(
+                !(follows_slot && is_word),
+                "two slots need text between them, or the first takes all"
+            );
+            has_needed |= matches!(needed, Some(kind) if kind as u8 == slot.kind as u8);
+            follows_slot = is_word;
+            bytes = bytes.split_at(slot.length).1;
         }
+        assert!(
+            has_needed,
+            "a call's header needs a {{name}} slot, and an argument's opening tag a {{key}} slot"
+        );
+        patterns = others;
     }
+}
 
-    fn next_byte(&self) -> Result<u8, Miss> {
-        self.text.get(self.read).copied().ok_or(Miss::RanOut)
+const fn starts_like_slot(pattern: &[u8]) -> bool {
+    let mut length = 1;
+    while length < pattern.len() && pattern[length].is_ascii_alphabetic() {
+        length += 1;
     }
-
-    fn skip_gap(&mut self) {
-        let rest = &self.text[self.read..];
-        let (gap, undecided) = self.input.gap(rest);
-        self.read += if undecided { rest.len() } else { gap };
-    }
-
-    fn literal(&mut self, wanted: u8) -> Result<(), Miss> {
-        if self.next_byte()? != wanted {
-            match (&self.pattern[..self.matched], wanted) {
-                ([_, ..], b'=') | ([.., b'>'], b'<') => self.skip_gap(),
-                (_, b'>') if self.input.quirks.tag_suffixes && self.next_byte()? == b':' => {
-                    self.read += WORD_END.distance(&self.text[self.read..]);
-                }
-                _ => {}
-            }
-            if self.next_byte()? != wanted {
-                return Err(Miss::Differs);
-            }
-        }
-        if self.matched >= self.token_end
-            && let Some(length) = self.input.tokens.starting(&self.pattern[self.matched..])
-        {
-            if !self.input.is_token_at(self.start + self.read) {
-                return Err(Miss::Differs);
-            }
-            self.token_end = self.matched + length;
-        }
-        self.read += 1;
-        self.matched += 1;
-        Ok(())
-    }
-
-    fn slot(&mut self, slot: Slot) -> Result<(), Miss> {
-        let is_last = self.matched + slot.length == self.pattern.len();
-        if slot.kind == Kind::LineEnd {
-            self.read += ByteSet::of(b" \r")
-                .complement()
-                .distance(&self.text[self.read..]);
-            if self.next_byte()? != b'\n' {
-                return Err(Miss::Differs);
-            }
-        } else {
-            self.skip_gap();
-            let word = self.word(slot, is_last)?;
-            match slot.kind {
-                Kind::Name | Kind::Key => self.name = word,
-                Kind::Detail => self.detail = word,
-                Kind::Index | Kind::LineEnd => {}
-            }
-        }
-        self.matched += slot.length;
-        if !is_last {
-            self.skip_gap();
-        }
-        Ok(())
-    }
-
-    fn word(&mut self, slot: Slot, is_last: bool) -> Result<Range<usize>, Miss> {
-        let quote = Some(self.next_byte()?).filter(|byte| slot.quoted && b"\"'".contains(byte));
-        self.read += usize::from(quote.is_some());
-        let stops = slot.stops(&self.pattern[self.matched..], quote);
-        let word = self.read..self.read + stops.distance(&self.text[self.read..]);
-        self.read = word.end;
-
-        // Punctuation such as `...` stands for a name in prose, but never starts one.
-        let first = self.text[word.clone()].first();
-        let is_punctuation = |&first: &u8| first.is_ascii_punctuation() && first != b'_';
-        if slot.kind == Kind::Name && first.is_some_and(is_punctuation) {
-            return Err(Miss::Differs);
-        }
-        let next = self.next_byte().ok();
-        let has_ended = self.input.end.is_some() && self.start + self.read == self.input.length();
-        if next.is_none() && !(is_last && has_ended) {
-            return Err(Miss::RanOut);
-        }
-        if word.is_empty() || quote.is_some() && next != quote {
-            return Err(Miss::Differs);
-        }
-        self.read += usize::from(quote.is_some());
-        Ok(word)
-    }
+    pattern[0] == b'{' && length > 1 && length < pattern.len() && pattern[length] == b'}'
 }

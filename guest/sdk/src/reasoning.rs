@@ -1,6 +1,6 @@
 //! Reasoning styles: how a model sets its thinking apart from its answer.
 
-use crate::pattern::{Patterns, usual};
+use crate::pattern::{self, Patterns, usual};
 use crate::setters::setters;
 use crate::wit::{ReasoningMarkers, ReasoningStyle};
 
@@ -9,22 +9,28 @@ use crate::wit::{ReasoningMarkers, ReasoningStyle};
 pub struct Block {
     pub(crate) open: Patterns,
     pub(crate) close: Patterns,
-    may_be_prompted: bool,
+    pub(crate) may_be_prompted: bool,
+    pub(crate) reopens: bool,
 }
 
 impl Block {
     /// A block that the model or the prompt opens.
     pub const fn new(open: Patterns, close: Patterns) -> Self {
+        pattern::check(open, None);
+        pattern::check(close, None);
         Self {
             open,
             close,
             may_be_prompted: true,
+            reopens: false,
         }
     }
 
     setters! {
         /// Says that no prompt opens this block.
         never_prompted() => may_be_prompted = false;
+        /// Lets this block open after content has begun.
+        reopens() => reopens = true;
     }
 }
 
@@ -34,7 +40,7 @@ pub struct Reasoning {
     pub(crate) blocks: &'static [Block],
     pub(crate) wrappers: &'static [(&'static str, &'static str)],
     pub(crate) markup: Patterns,
-    pub(crate) reopens: bool,
+    pub(crate) wraps_for_user: bool,
     pub(crate) starts_open: bool,
 }
 
@@ -45,7 +51,7 @@ impl Reasoning {
             blocks,
             wrappers: &[],
             markup: &[],
-            reopens: false,
+            wraps_for_user: false,
             starts_open: false,
         }
     }
@@ -55,10 +61,15 @@ impl Reasoning {
         wrappers(wrappers: &'static [(&'static str, &'static str)]) => wrappers = wrappers;
         /// Sets markers that are dropped wherever they stand.
         markup(markup: Patterns) => markup = markup;
-        /// Lets a block open after content has begun.
-        reopens() => reopens = true;
+        /// Says that what the wrappers enclose is a message to the user, which holds no calls.
+        wraps_for_user() => wraps_for_user = true;
         /// Says that the output always starts inside a block.
         starts_open() => starts_open = true;
+    }
+
+    /// Its kinds of block, the usual one first.
+    pub const fn blocks(&self) -> &'static [Block] {
+        self.blocks
     }
 
     pub(crate) fn prompted_closers(&self) -> Vec<&'static str> {
@@ -125,7 +136,7 @@ styles! {
     COHERE ["cohere_command3", "cohere_command4"] =>
         Reasoning::new(&[Block::new(&["<|START_THINKING|>"], &["<|END_THINKING|>"])])
             .markup(&["<|START_RESPONSE|>", "<|END_RESPONSE|>", "<|START_TEXT|>", "<|END_TEXT|>"]);
-    ERGO ["ergo"] => Reasoning::new(&[Block::new(&["<ctrl1>"], &["<ctrl2>"])]).reopens();
+    ERGO ["ergo"] => Reasoning::new(&[Block::new(&["<ctrl1>"], &["<ctrl2>"]).reopens()]);
     ERNIE45 ["ernie45"] => THINK.wrappers(&[("<response>", "</response>")]);
     ERNIE55 ["ernie55"] => Reasoning::new(&[Block::new(&["<ernie:think>"], &["</ernie:think>"])]);
     GEMMA4 ["gemma4"] => Reasoning::new(&[THOUGHT_BLOCK]);
@@ -141,9 +152,8 @@ styles! {
     HARMONY ["openai_gptoss", "beam"] => Reasoning::new(&[Block::new(
         &["<|channel|>analysis<|message|>"],
         &["<|end|><|start|>assistant", "<|end|>"],
-    )])
-    .markup(&["<|channel|>final<|message|>", "<|return|>"])
-    .reopens();
+    ).reopens()])
+    .markup(&["<|channel|>final<|message|>", "<|return|>"]);
     HERMES ["hermes"] => Reasoning::new(&[
         THINK_BLOCK,
         Block::new(&["<scratch_pad>"], &["</scratch_pad>"]).never_prompted(),
@@ -153,8 +163,7 @@ styles! {
     INKLING ["inkling"] => Reasoning::new(&[Block::new(
         &["<|message_model|><|content_thinking|>", "<|content_thinking|>"],
         &["<|end_message|>", "<|content_model_end_sampling|>", "<|message_model|><|content_text|>", "<|content_text|>"],
-    )])
-    .reopens();
+    ).reopens()]);
     K2_HORIZON ["k2_horizon"] => Reasoning::new(&[
         Block::new(&["<ifm|think>"], &["</ifm|think>"]),
         Block::new(&["<ifm|think_fast>"], &["</ifm|think_fast>"]),
@@ -163,16 +172,18 @@ styles! {
     KIMI_K3 ["kimi_k3"] => Reasoning::new(&[Block::new(
         &["<|open|>think<|sep|>"],
         &["<|close|>think<|sep|>", "<|open|>response<|sep|>"],
-    )])
-    .markup(&["<|close|>response<|sep|>", "<|close|>message<|sep|>"])
-    .reopens();
+    ).reopens()])
+    .markup(&["<|close|>response<|sep|>", "<|close|>message<|sep|>"]);
     KIMI_VL ["kimi_vl", "kimi"] => Reasoning::new(&[Block::new(&["◁think▷"], &["◁/think▷"])]);
     MINIMAX_M3 ["minimax_m3"] => Reasoning::new(&[Block::new(&["<mm:think>"], &["</mm:think>"])]);
     MISTRAL ["mistral"] => Reasoning::new(&[MISTRAL_BLOCK, THINK_BLOCK]);
     MUSE ["muse", "muse_glimmer", "musespark"] => Reasoning::new(&[Block::new(&[" to=self<|message|>"], &["<|eom|><|start|>assistant", "<|eom|>"])])
-        .wrappers(&[(" to=user<|message|>", "<|eot|>")]);
+        .wrappers(&[(" to=user<|message|>", "<|eot|>")])
+        .wraps_for_user();
     PLAMO3 ["plamo3"] => Reasoning::new(&[Block::new(&["<|plamo:begin_think:plamo|>"], &["<|plamo:end_think:plamo|>"])]);
     SEED ["seed_oss"] => Reasoning::new(&[Block::new(&["<seed:think>"], &["</seed:think>"])]);
+    SOLAR_OPEN ["solar_open"] => Reasoning::new(&[Block::new(&["<|think|>"], &["<|end|>"]).reopens()])
+        .markup(&["<|begin|>assistant", "<|content|>", "<|calls|>"]);
 }
 
 pub(crate) fn style(name: &str) -> Option<&'static Reasoning> {

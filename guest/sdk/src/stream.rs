@@ -4,91 +4,169 @@ use std::mem::take;
 use std::rc::Rc;
 use std::task::{Context, Waker};
 
-use crate::component::choose;
-use crate::reader::Input;
+use crate::dialect::{Dialect, choose};
+use crate::input::ORIGIN;
+use crate::interpreter::{Program, Running};
+use crate::packed::{Request, decode_reply};
+use crate::reader::Reader;
+use crate::tokens::Tokens;
 use crate::tools::Tools;
-use crate::wit::{self, Event, FinishReason, Output, Passed, Piece, Settings, UnknownTools};
-use crate::{Channel, Dialect, Reader, Running};
+use crate::wit::{self, FinishReason, Output, Passed, Piece, Settings, UnknownTools};
 
 /// The most input that a stream holds while its meaning is open. Strings that stream are not held.
 pub const MAX_HELD_BYTES: usize = 16 << 20;
 
+pub(crate) const NOT_OPEN: &str = "no stream is open";
+
 /// A stream being parsed. It also runs natively, for tests and fuzzing.
 pub struct Stream {
+    /// The settings that `program` was compiled for. Of the tools, only their absence is kept.
+    settings: Settings,
+    may_call: bool,
+    program: Rc<dyn Program>,
     reader: Rc<Reader>,
-    machine: Running,
+    /// Absent once the stream has ended.
+    machine: Option<Running>,
 }
 
 impl Stream {
-    /// Opens a stream in the one of `dialects` that `settings` names.
-    pub fn open(dialects: &'static [Dialect], mut settings: Settings) -> Result<Self, String> {
+    /// Opens a stream in the one of `dialects` that `settings` names. What was compiled for an
+    /// `earlier` stream is used again if it fits.
+    pub fn open(
+        dialects: &'static [Dialect],
+        mut settings: Settings,
+        earlier: Option<Self>,
+    ) -> Result<Self, String> {
         let dialect = choose(dialects, &settings)?;
-        let mut reader = Reader::new(Input::new(
-            take(&mut settings.marker_tokens),
-            dialect.quirks,
-        ));
-        reader.tools = Tools::new(settings.tools.take());
-        reader.options = settings.options.clone();
-        reader.events.get_mut().spans = settings.spans;
-        reader.calls.get_mut().unknown_is_text = settings
-            .unknown_tools
-            .map_or(dialect.unknown_is_text, |choice| {
-                choice == UnknownTools::Text
-            });
-
-        let (reader, machine) = dialect.interpreter.start(dialect, &settings, reader)?;
-        Ok(Self { reader, machine })
-    }
-
-    /// Reads more input.
-    pub fn push(&mut self, passed: Option<Passed>, input: wit::Input) -> Result<Output, String> {
-        let events = self.read(passed, input)?;
-        let blank = [Channel::Reasoning, Channel::Content]
-            .map(|channel| self.reader.prose(channel).held_bytes());
-        if self.reader.input.borrow().held_bytes() + blank[0] + blank[1] > MAX_HELD_BYTES {
-            return Err(format!(
-                "more than {} MiB of input is held with its meaning still open",
-                MAX_HELD_BYTES >> 20
-            ));
-        }
-        Ok(Output {
-            events,
-            promise: self.reader.promise.take(),
+        let may_call = settings
+            .tools
+            .as_ref()
+            .is_none_or(|tools| !tools.is_empty());
+        let fitting = earlier.filter(|earlier| earlier.fits(&settings, may_call));
+        let program = match fitting {
+            Some(earlier) => earlier.program,
+            None => {
+                let markup = dialect.interpreter.markup(&dialect.rules, &settings)?;
+                let tokens = Tokens::new(&settings.marker_tokens, dialect.quirks, &markup);
+                dialect
+                    .interpreter
+                    .compile(&dialect.rules, &settings, tokens)?
+            }
+        };
+        let unknown_is_text = match settings.unknown_tools {
+            Some(choice) => choice == UnknownTools::Text,
+            None => dialect.unknown_is_text,
+        };
+        let tools = Tools::new(settings.tools.as_mut().map(take), unknown_is_text);
+        let reader = Reader::new(program.lexicon(), Rc::new(tools), settings.options.clone());
+        reader.reply.borrow_mut().spans = settings.spans;
+        let reader = Rc::new(reader);
+        let machine = Rc::clone(&program).start(Rc::clone(&reader), settings.reasoning_open);
+        Ok(Self {
+            settings,
+            may_call,
+            program,
+            reader,
+            machine: Some(machine),
         })
     }
 
-    /// Reads the last input and releases all that is held.
-    pub fn finish(
-        mut self,
-        passed: Option<Passed>,
-        input: wit::Input,
-        reason: FinishReason,
-    ) -> Result<Vec<Event>, String> {
-        self.reader.input.borrow_mut().end = Some(reason);
-        self.read(passed, input)
+    fn fits(&self, settings: &Settings, may_call: bool) -> bool {
+        let own = &self.settings;
+        own.dialect == settings.dialect
+            && own.reasoning_style == settings.reasoning_style
+            && own.options == settings.options
+            && own.marker_tokens == settings.marker_tokens
+            && own.tools.is_some() == settings.tools.is_some()
+            && self.may_call == may_call
     }
 
-    fn read(&mut self, passed: Option<Passed>, more: wit::Input) -> Result<Vec<Event>, String> {
-        {
-            let mut input = self.reader.input.borrow_mut();
-            input.compact();
-            passed.map_or(Ok(()), |passed| input.skip(passed))?;
-            match more {
-                wit::Input::Text(text) => input.append(text),
-                wit::Input::Pieces(pieces) => {
-                    for piece in pieces {
-                        match piece {
-                            Piece::Text(text) => input.append(text),
-                            Piece::Marker(index) => input.append_token(index)?,
-                        }
-                    }
+    /// Forgets the stream so far, and starts another with the same settings.
+    fn restart(&mut self) {
+        self.machine = None;
+        self.reader.reset(ORIGIN);
+        let (program, reader) = (Rc::clone(&self.program), Rc::clone(&self.reader));
+        self.machine = Some(program.start(reader, self.settings.reasoning_open));
+    }
+
+    /// Reads more input, or with a reason to `finish` the last, which releases all that is held.
+    pub fn push(
+        &mut self,
+        passed: Option<Passed>,
+        input: wit::Input,
+        finish: Option<FinishReason>,
+    ) -> Result<Output, String> {
+        let (text, tokens) = match input {
+            wit::Input::Text(text) => (text, Vec::new()),
+            wit::Input::Pieces(pieces) => self.join(pieces)?,
+        };
+        let passed = passed.unwrap_or(Passed {
+            bytes: 0,
+            last_byte: 0,
+        });
+        self.read(passed, &text, &mut tokens.into_iter(), finish)?;
+        let output = decode_reply(&self.reader.reply.borrow().bytes);
+        output.ok_or_else(|| "the reply is malformed".into())
+    }
+
+    /// The text of `pieces`, and the indexes of the marker tokens in it.
+    fn join(&self, pieces: Vec<Piece>) -> Result<(String, Vec<usize>), String> {
+        let (mut text, mut tokens) = (String::new(), Vec::new());
+        for piece in pieces {
+            match piece {
+                Piece::Text(more) => text.push_str(&more),
+                Piece::Marker(index) => {
+                    let token = self.settings.marker_tokens.get(index as usize);
+                    tokens.push(text.len());
+                    text.push_str(token.ok_or("no such marker token")?);
                 }
             }
         }
-        let _ = self
-            .machine
+        Ok((text, tokens))
+    }
+
+    /// Answers a request of `wit/packed.wit`, and calls `read` with the reply.
+    pub fn exchange<T>(&mut self, request: &[u8], read: impl FnOnce(&[u8]) -> T) -> T {
+        let outcome = match Request::decode(request) {
+            Some(request) => {
+                if request.restarts {
+                    self.restart();
+                }
+                let tokens = &mut request.token_indexes();
+                self.read(request.passed, request.text, tokens, request.finish)
+            }
+            None => Err("the request is malformed".into()),
+        };
+        let mut reply = self.reader.reply.borrow_mut();
+        if let Err(error) = outcome {
+            reply.error(&error);
+        }
+        read(&reply.bytes)
+    }
+
+    fn read(
+        &mut self,
+        passed: Passed,
+        text: &str,
+        tokens: &mut dyn Iterator<Item = usize>,
+        finish: Option<FinishReason>,
+    ) -> Result<(), String> {
+        let mut machine = self.machine.take().ok_or(NOT_OPEN)?;
+        let reader = &self.reader;
+        reader.reply.borrow_mut().clear();
+        reader.input.skip(passed)?;
+        reader.input.append(text, tokens);
+        reader.input.end.set(finish);
+        let _ = machine
             .as_mut()
             .poll(&mut Context::from_waker(Waker::noop()));
-        Ok(take(&mut self.reader.events.borrow_mut().list))
+        if finish.is_some() {
+            return Ok(());
+        }
+        if reader.held_bytes() > MAX_HELD_BYTES {
+            return Err("more than 16 MiB of input is held with its meaning still open".into());
+        }
+        self.machine = Some(machine);
+        Ok(())
     }
 }

@@ -4,25 +4,26 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use toolsift_sdk::bindings::exports::toolsift::parser::tool_parser::Guest;
+use toolsift_sdk::wit::bindings::exports::toolsift::parser::tool_parser::Guest;
 use toolsift_sdk::{Exports, wit};
-use toolsift_stream::guest::{
-    ByteSet, Component, Event, EventKind, Fault, Input, Instance, Output, Passed, Piece, Promise,
-    Settings, Target, TypedAdapter, TypedInstance,
-};
-use toolsift_stream::{Description, DiagnosticKind, FinishReason, Span, UnknownTools};
+use toolsift_stream::guest::{Component, Fault, Instance, Settings};
+use toolsift_stream::{Description, UnknownTools};
 
 pub fn component<C: toolsift_sdk::Component + 'static>() -> Arc<dyn Component> {
-    let dialects: Vec<_> = Exports::<C>::describe()
-        .dialects
-        .into_iter()
-        .map(dialect)
-        .collect();
+    let described = Exports::<C>::describe();
+    let dialects: Vec<_> = described.dialects.into_iter().map(dialect).collect();
+    let style = |style: wit::ReasoningStyle| json!({"name": style.name, "aliases": style.aliases, "markers": []});
+    let styles: Vec<_> = described.reasoning_styles.into_iter().map(style).collect();
     let description =
-        json!({"name": "native", "version": "0", "dialects": dialects, "reasoning_styles": []});
+        json!({"name": "native", "version": "0", "dialects": dialects, "reasoning_styles": styles});
     Arc::new(Described(
         serde_json::from_value(description).unwrap(),
-        || Box::new(TypedAdapter::new(Native::<Exports<C>>(PhantomData))),
+        || {
+            Box::new(Native::<Exports<C>> {
+                exports: PhantomData,
+                reply: Vec::new(),
+            })
+        },
     ))
 }
 
@@ -71,9 +72,12 @@ impl Component for Described {
 }
 
 /// The SDK keeps the stream itself, one for each thread.
-struct Native<G>(PhantomData<fn() -> G>);
+struct Native<G> {
+    exports: PhantomData<fn() -> G>,
+    reply: Vec<u8>,
+}
 
-impl<G: Guest> TypedInstance for Native<G> {
+impl<G: Guest> Instance for Native<G> {
     fn select_markers(
         &mut self,
         given: &Settings<'_>,
@@ -90,27 +94,9 @@ impl<G: Guest> TypedInstance for Native<G> {
         G::open(settings(given)).map_err(Fault::Reported)
     }
 
-    fn push(&mut self, served: Option<Passed>, more: Input<'_>) -> Result<Output, Fault> {
-        let output = G::push(served.map(passed), input(more)).map_err(Fault::Reported)?;
-        Ok(Output {
-            events: output.events.into_iter().map(event).collect(),
-            promise: output.promise.map(promise),
-        })
-    }
-
-    fn finish(
-        &mut self,
-        served: Option<Passed>,
-        more: Input<'_>,
-        reason: FinishReason,
-    ) -> Result<Vec<Event>, Fault> {
-        let reason = if reason == FinishReason::Stop {
-            wit::FinishReason::Stop
-        } else {
-            wit::FinishReason::Length
-        };
-        let events = G::finish(served.map(passed), input(more), reason).map_err(Fault::Reported)?;
-        Ok(events.into_iter().map(event).collect())
+    fn exchange(&mut self, request: &[u8]) -> Result<&[u8], Fault> {
+        self.reply = toolsift_sdk::exchange(request, <[u8]>::to_vec);
+        Ok(&self.reply)
     }
 }
 
@@ -129,63 +115,5 @@ fn settings(settings: &Settings<'_>) -> wit::Settings {
         options: settings.options.into(),
         marker_tokens: settings.marker_tokens.to_vec(),
         spans: settings.spans,
-    }
-}
-
-fn passed(Passed { bytes, last_byte }: Passed) -> wit::Passed {
-    wit::Passed { bytes, last_byte }
-}
-
-fn input(input: Input<'_>) -> wit::Input {
-    let piece = |piece| match piece {
-        Piece::Text(text) => wit::Piece::Text(text.into()),
-        Piece::Marker(index) => wit::Piece::Marker(index),
-    };
-    match input.pieces() {
-        Some(pieces) => wit::Input::Pieces(pieces.map(piece).collect()),
-        None => wit::Input::Text(input.text().into()),
-    }
-}
-
-fn event(event: wit::Event) -> Event {
-    let kind = match event.kind {
-        wit::EventKind::Reasoning(text) => EventKind::Reasoning(text),
-        wit::EventKind::Content(text) => EventKind::Content(text),
-        wit::EventKind::CallStart(wit::CallStart { name, id }) => EventKind::CallStart { name, id },
-        wit::EventKind::Arguments(text) => EventKind::Arguments(text),
-        wit::EventKind::CallEnd(end) => EventKind::CallEnd {
-            complete: end == wit::CallEnd::Complete,
-        },
-        wit::EventKind::Diagnostic(wit::Diagnostic { message, .. }) => EventKind::Diagnostic {
-            kind: DiagnosticKind::Other,
-            message,
-        },
-    };
-    Event {
-        kind,
-        span: event
-            .span
-            .map(|wit::Span { start, end }| Span { start, end }),
-    }
-}
-
-fn promise(promise: wit::Promise) -> Promise {
-    let set = |words: wit::ByteSet| ByteSet(words.into());
-    match promise {
-        wit::Promise::Hold(hold) => Promise::Hold {
-            expected: hold.expected,
-            stop_bytes: set(hold.stop_bytes),
-        },
-        wit::Promise::Pass(pass) => Promise::Pass {
-            target: match pass.target {
-                wit::Target::Reasoning => Target::Reasoning,
-                wit::Target::Content => Target::Content,
-                wit::Target::RawArgument => Target::RawArgument,
-                wit::Target::JsonArgument => Target::JsonArgument,
-            },
-            stop_bytes: set(pass.stop_bytes),
-            withheld_bytes: set(pass.withheld_bytes),
-            second_bytes: set(pass.second_bytes),
-        },
     }
 }

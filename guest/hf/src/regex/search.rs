@@ -42,19 +42,21 @@ impl Regex {
 
     /// The match in what has arrived, and whether more input could change it.
     fn search(&self, reader: &Reader, found: Found, is_start: bool) -> (Option<Found>, bool) {
-        let mut search = Search {
-            reader,
-            text: &reader.rest(),
-            found,
-            is_start,
-            work: 0,
-            ran_out: false,
-        };
-        let (length, groups) = (search.run(&self.program, 0), search.found.groups);
-        (
-            length.map(|length| Found { length, groups }),
-            search.ran_out,
-        )
+        reader.with_rest(|text| {
+            let mut search = Search {
+                reader,
+                text,
+                found,
+                is_start,
+                work: 0,
+                ran_out: false,
+            };
+            let (length, groups) = (search.run(&self.program, 0), search.found.groups);
+            (
+                length.map(|length| Found { length, groups }),
+                search.ran_out,
+            )
+        })
     }
 
     /// Moves past a match at the position.

@@ -1,31 +1,48 @@
 //! Arguments whose values the format types itself.
 
-use super::{Markers, Reading};
+use super::form::Markers;
+use crate::failure::{Failure, Reading};
+use crate::hold::SCALARS_END;
 use crate::json::{self, Members, Syntax};
-use crate::reader::SCALARS_END;
+use crate::pattern::{self, Patterns};
+use crate::reader::Reader;
 use crate::wit::{ArgumentStyle, Frame, MemberStyle};
-use crate::{Failure, Reader};
+
+/// What shows that arguments come next.
+#[derive(Clone, Copy)]
+pub enum Opening {
+    /// One of these patterns.
+    Whole(Patterns),
+    /// The text before the first slot of one of these.
+    Start(Patterns),
+}
 
 /// One way to write the arguments of a [`Named`](super::Named) call.
 pub trait Arguments {
-    /// The patterns it looks for. An opener after a header makes the call certain.
-    fn markers(&self) -> Markers;
+    /// What it starts with. After a header, that makes the call certain.
+    fn opening(&self) -> Opening;
 
-    /// Reads the arguments and writes them as the members of an object. `call_close` is the tags
-    /// that may end the call; they are left unread.
+    /// The patterns it looks for.
+    fn markers(&self) -> Markers {
+        let (Opening::Whole(openers) | Opening::Start(openers)) = self.opening();
+        Markers::new(openers, &[])
+    }
+
+    /// Reads the arguments and writes them as the members of an object. `call_close` is the call's
+    /// closing tags, which are left unread.
     fn read<'a>(&'a self, reader: &'a Reader, call_close: &'a [&'static str]) -> Reading<'a>;
 
     /// The text before the arguments, their style, and the text after them.
     fn framing(&self) -> (&'static str, ArgumentStyle, &'static str);
 
-    /// Tells the reader what probably comes first, once the call has started. See [`Reader::foresee`].
-    fn foresee(&self, _reader: &Reader) {}
+    /// Tells the reader what probably comes first, once the call has started. See [`Reader::anticipate`].
+    fn anticipate(&self, _reader: &Reader) {}
 }
 
-pub(super) fn frame(open: impl Into<String>, close: &str) -> Frame {
+pub(super) fn frame(open: &str, close: &str) -> Frame {
     Frame {
-        open: open.into(),
-        close: close.into(),
+        open: pattern::written(open),
+        close: pattern::written(close),
     }
 }
 
@@ -33,8 +50,8 @@ pub(super) fn frame(open: impl Into<String>, close: &str) -> Frame {
 pub struct JsonObject;
 
 impl Arguments for JsonObject {
-    fn markers(&self) -> Markers {
-        Markers::new(&["{", "\"{"], &[])
+    fn opening(&self) -> Opening {
+        Opening::Whole(&["{", "\"{"])
     }
 
     fn read<'a>(&'a self, reader: &'a Reader, _: &'a [&'static str]) -> Reading<'a> {
@@ -45,8 +62,8 @@ impl Arguments for JsonObject {
         ("", ArgumentStyle::Json, "")
     }
 
-    fn foresee(&self, reader: &Reader) {
-        reader.foresee_until(["{\"{key}\":", "", ""], &SCALARS_END);
+    fn anticipate(&self, reader: &Reader) {
+        reader.anticipate_until(["{\"{key}\":", "", ""], &SCALARS_END);
     }
 }
 
@@ -54,6 +71,10 @@ impl Arguments for JsonObject {
 pub struct GemmaObject(pub &'static str);
 
 impl Arguments for GemmaObject {
+    fn opening(&self) -> Opening {
+        Opening::Whole(&["{"])
+    }
+
     fn markers(&self) -> Markers {
         Markers {
             inner: vec![self.0],
@@ -66,7 +87,7 @@ impl Arguments for GemmaObject {
     }
 
     fn framing(&self) -> (&'static str, ArgumentStyle, &'static str) {
-        let raw_string = Some(frame(["{key}:", self.0].concat(), self.0));
+        let raw_string = Some(frame(&["{key}:", self.0].concat(), self.0));
         let style = MemberStyle {
             value: frame("{key}:", ""),
             raw_string,
@@ -74,6 +95,23 @@ impl Arguments for GemmaObject {
             nested_json: false,
         };
         ("{", ArgumentStyle::Members(style), "}")
+    }
+}
+
+/// The members of a [`GemmaObject`], in parentheses.
+pub struct GemmaParentheses(pub &'static str);
+
+impl Arguments for GemmaParentheses {
+    fn opening(&self) -> Opening {
+        Opening::Whole(&["({key}:"])
+    }
+
+    fn read<'a>(&'a self, reader: &'a Reader, _: &'a [&'static str]) -> Reading<'a> {
+        json::read_members_in(reader, Syntax::Gemma(self.0), *b"()")
+    }
+
+    fn framing(&self) -> (&'static str, ArgumentStyle, &'static str) {
+        ("(", GemmaObject(self.0).framing().1, ")")
     }
 }
 
@@ -85,11 +123,12 @@ impl Keywords {
         reader.expect(b'(').await?;
         let mut members = Members::default();
         loop {
-            reader.foresee_until(
+            reader.anticipate_until(
                 [if members.is_empty() { "" } else { "," }, "{key}=", ""],
                 &SCALARS_END,
             );
             if !members.is_empty() && reader.skip_space().await? != b')' {
+                reader.note_expected_byte(b')');
                 reader.expect(b',').await?;
             }
             reader.settle();
@@ -105,8 +144,8 @@ impl Keywords {
 }
 
 impl Arguments for Keywords {
-    fn markers(&self) -> Markers {
-        Markers::new(&["({id}=", "( )"], &[])
+    fn opening(&self) -> Opening {
+        Opening::Whole(&["({id}=", "( )"])
     }
 
     fn read<'a>(&'a self, reader: &'a Reader, _: &'a [&'static str]) -> Reading<'a> {

@@ -1,10 +1,13 @@
 //! A call as a JSON object that holds its name and its arguments.
 
-use super::{Grammar, Markers, Reading, Section};
+use super::form::{Grammar, Markers};
+use super::section::Section;
+use crate::failure::{Failure, Reading};
+use crate::hold::SCALARS_END;
 use crate::json::{self, Members, Syntax};
-use crate::reader::SCALARS_END;
+use crate::reader::{Reader, Suspicion};
 use crate::wit::{ArgumentStyle, DiagnosticKind, Framing};
-use crate::{Failure, Reader};
+use crate::writer::Stage;
 
 /// `{"name": ..., "arguments": {...}}`.
 pub const JSON_CALL: JsonCall = JsonCall::new("{\"name\": \"{name}\"", ", \"arguments\": ");
@@ -49,10 +52,9 @@ impl Head {
     fn start(&mut self, reader: &Reader) -> Result<(), Failure> {
         if !std::mem::replace(&mut self.is_started, true) {
             let kind = self.kind.as_ref().filter(|kind| *kind != "function");
-            reader.start_call(
-                self.name.as_ref().or(kind).ok_or(Failure::Mismatch)?,
-                self.id.as_deref(),
-            )?;
+            let name = self.name.as_ref().or(kind);
+            let name = name.ok_or_else(|| reader.expected("a `name` member"))?;
+            reader.start_call(name, self.id.as_deref())?;
         }
         Ok(())
     }
@@ -60,12 +62,13 @@ impl Head {
     /// Ends the call with the arguments that were held.
     fn end(&mut self, reader: &Reader) -> Result<(), Failure> {
         self.start(reader)?;
-        reader.mended(match (&self.arguments, self.others.is_empty()) {
-            (Some(_), _) => "arguments before the name",
-            (None, true) => "missing arguments",
-            (None, false) => "arguments beside the name",
-        });
-        reader.write(self.arguments.as_ref().unwrap_or(&self.others));
+        match (&self.arguments, self.others.is_empty()) {
+            (Some(_), _) => reader.mended("took the arguments from before the name"),
+            (None, true) => reader.mended("read the missing arguments as none"),
+            (None, false) => reader.mended_markup("took the arguments from beside the name"),
+        }
+        let members = self.arguments.as_ref().unwrap_or(&self.others);
+        Members::default().write_captured(reader, members);
         reader.end_call();
         Ok(())
     }
@@ -96,7 +99,7 @@ impl JsonCall {
     }
 
     async fn read_object(&self, reader: &Reader, keys: Renamings<'_>) -> Result<(), Failure> {
-        reader.foresee([self.up_to_name, "", ""]);
+        reader.anticipate([self.up_to_name, "", ""]);
         reader.expect(b'{').await?;
         let mut head = Head {
             depth: 1,
@@ -118,8 +121,11 @@ impl JsonCall {
 
     /// The next member's key, or `None` after the closing brace.
     async fn next_key(&self, reader: &Reader) -> Result<Option<String>, Failure> {
-        if reader.skip_space().await? == b',' {
-            reader.advance(1);
+        let is_first = reader.previous_byte() == b'{';
+        match reader.skip_space().await? {
+            b',' => reader.advance(1),
+            b'"' | b'\'' if !is_first => reader.mended_markup("added the missing `,`"),
+            _ => {}
         }
         if reader.skip_space().await? == b'}' {
             reader.advance(1);
@@ -142,11 +148,11 @@ impl JsonCall {
                 .name
                 .insert(json::read_text(reader, self.syntax).await?);
             if is_doubtful {
-                reader.foresee([self.up_to_arguments, "{", ""]);
+                reader.anticipate([self.up_to_arguments, "{", ""]);
                 return reader.offered(name).map(|_| false).ok_or(Failure::Mismatch);
             }
             head.start(reader)?;
-            reader.foresee_until([self.up_to_arguments, "{\"{key}\":", ""], &SCALARS_END);
+            reader.anticipate_until([self.up_to_arguments, "{\"{key}\":", ""], &SCALARS_END);
             if head.arguments.is_some() {
                 return head.end(reader).map(|()| true);
             }
@@ -167,6 +173,7 @@ impl JsonCall {
             reader.advance(1);
             head.depth += 1;
         } else {
+            reader.spoil_trial();
             let value = self.capture_value(reader).await?;
             let member = async {
                 head.other_members.key(reader, key);
@@ -192,7 +199,7 @@ impl JsonCall {
             return Ok(false);
         }
         if reader.is_doubtful() {
-            reader.peek_tag(&["{", "\"{", "'{", "\"\"", "null"]).await?;
+            reader.sees(&["{", "\"{", "'{", "\"\"", "null"]).await?;
         }
         head.start(reader)?;
         reader.settle();
@@ -205,44 +212,56 @@ impl JsonCall {
         reader.capture(json::read_value(reader, self.syntax)).await
     }
 
-    /// Reads what follows the arguments in `depth` open objects. The call is complete already, so
-    /// whatever does not fit is left to be read as text.
+    /// Reads what follows the arguments in `depth` open objects.
     async fn read_tail(&self, reader: &Reader, depth: usize) -> Result<(), Failure> {
         for _ in 0..depth {
-            match self.skip_members(reader).await {
+            let outcome = match reader.skip_space().await {
+                Ok(b'}') => reader.expect(b'}').await,
+                _ => Box::pin(self.skip_members(reader)).await,
+            };
+            match outcome {
                 Ok(()) => reader.settle(),
-                Err(Failure::Cut) => reader.settle_rest(),
+                Err(failure) if reader.stage() == Stage::Open => return Err(failure),
+                Err(Failure::Cut) => {
+                    reader.spoil_trial();
+                    reader.settle_rest();
+                }
                 Err(Failure::Mismatch) => {
+                    // The brace may be missing further in, and then the arguments are not as read.
                     reader.rewind(0);
-                    return Ok(());
+                    reader.suspect(Suspicion::Delimiter).await;
+                    reader.added_closer("}");
+                    break;
                 }
             }
-        }
-        // A brace too many before the closing tag has one reading.
-        if !reader.wrapper_closers.get().is_empty() {
-            if reader.tag(&["}"]).await.is_ok()
-                && reader.peek_tag(reader.wrapper_closers.get()).await.is_ok()
-            {
-                reader.settle();
-            }
-            reader.rewind(0);
         }
         Ok(())
     }
 
+    /// Reads the members after the arguments, and the closing brace.
     async fn skip_members(&self, reader: &Reader) -> Result<(), Failure> {
+        let mut left_out = Vec::new();
         while b",}".contains(&reader.skip_space().await?) {
+            let start = reader.position();
             let Some(key) = self.next_key(reader).await? else {
+                for message in left_out {
+                    reader.spoil_trial();
+                    reader.diagnose(DiagnosticKind::Other, message);
+                }
                 return Ok(());
             };
+            let is_label = ID_KEYS.contains(&&*key) || LABEL_KEYS.contains(&&*key);
+            if !is_label && reader.tool().is_some_and(|tool| tool.declares(&key)) {
+                reader.rewind(start);
+                reader.reopen_call();
+                return Err(reader.expected("no argument after the end of the arguments"));
+            }
             let value = self.capture_value(reader).await?;
-            if !ID_KEYS.contains(&&*key) && !LABEL_KEYS.contains(&&*key) {
-                reader.diagnose(
-                    DiagnosticKind::Other,
-                    format!("`{key}` after the arguments was left out: {value}"),
-                );
+            if !is_label {
+                left_out.push(["`", &key, "` after the arguments was left out: ", &value].concat());
             }
         }
+        reader.note_expected_byte(b'}');
         Err(Failure::Mismatch)
     }
 }

@@ -1,17 +1,22 @@
 //! A call whose name stands in a header.
 
-use super::{Arguments, Grammar, Markers, Reading, usual};
-use crate::pattern::Patterns;
-use crate::reader::Trust;
+use super::arguments::{Arguments, Opening};
+use super::form::{Grammar, Markers};
+use crate::failure::{Failure, Reading};
+use crate::pattern::{self, Patterns, SlotKind, usual};
+use crate::reader::{Reader, Suspicion, Trust};
 use crate::setters::setters;
+use crate::tools::Tool;
 use crate::wit::Framing;
-use crate::{Failure, Reader, Tool};
+
+type ArgumentStyles = &'static [&'static dyn Arguments];
 
 /// A header with a `{name}` slot and perhaps an `{id}`, then the arguments, then a closing tag.
 #[derive(Clone, Copy)]
 pub struct Named {
     open: Patterns,
-    arguments: &'static [&'static dyn Arguments],
+    arguments: ArgumentStyles,
+    neighbours: ArgumentStyles,
     close: Patterns,
     is_distinctive: bool,
     is_closed_by_stop: bool,
@@ -21,14 +26,21 @@ pub struct Named {
 
 impl Named {
     /// The arguments are read by the first of `arguments` that opens after the header.
-    pub const fn new(
-        open: Patterns,
-        arguments: &'static [&'static dyn Arguments],
-        close: Patterns,
-    ) -> Self {
+    ///
+    /// A pattern that cannot work stops the build:
+    ///
+    /// ```compile_fail,E0080
+    /// use toolsift_sdk::grammar::{JsonObject, Named};
+    /// const CALL: Named = Named::new(&["<call {tool}>"], &[&JsonObject], &["</call>"]);
+    /// ```
+    pub const fn new(open: Patterns, arguments: ArgumentStyles, close: Patterns) -> Self {
+        assert!(!open.is_empty(), "a call needs a header");
+        pattern::check(open, Some(SlotKind::Name));
+        pattern::check(close, None);
         Self {
             open,
             arguments,
+            neighbours: &[],
             close,
             is_distinctive: false,
             is_closed_by_stop: false,
@@ -44,6 +56,9 @@ impl Named {
         closed_by_stop() => is_closed_by_stop = true;
         /// Sets what the model usually writes between two calls.
         between(between: &'static str) => between = between;
+        /// Sets other formats' arguments that the model sometimes writes. They count only for an
+        /// offered tool, and are reported as a mend.
+        neighbours(neighbours: ArgumentStyles) => neighbours = neighbours;
         /// Sets how the tool's name is got from the `{name}` slot. `None` means that this is no call.
         rename(rename: fn(String) -> Option<String>) => rename = rename;
     }
@@ -60,16 +75,11 @@ impl Named {
         if is_certain {
             reader.start_call(name, id)?;
             if let Some(arguments) = self.arguments.first() {
-                arguments.foresee(reader);
+                arguments.anticipate(reader);
             }
         }
-        let is_known = is_certain || reader.offered(name).is_some();
-        let wrapper_close = reader.wrapper_closers.get().iter();
-        let wrapper_close = wrapper_close.filter(|tag| is_known && tag.contains('<'));
-        let ends: Vec<&'static str> = self.close.iter().chain(wrapper_close).copied().collect();
-        let arguments = self.find_arguments(reader, &ends).await;
-        let is_spent =
-            arguments.is_err() && reader.has_ended() && reader.rest().trim_ascii().is_empty();
+        let arguments = self.find_arguments(reader, name, is_certain).await;
+        let is_spent = arguments.is_err() && reader.has_ended() && reader.rest_is_blank();
         let is_whole = is_spent
             && reader.turn_stopped()
             && (self.is_closed_by_stop
@@ -85,10 +95,16 @@ impl Named {
             reader.start_call(name, id)?;
         }
         if !is_whole && let Some(arguments) = arguments? {
-            arguments.read(reader, &ends).await?;
+            arguments.read(reader, self.close).await?;
         }
         reader.end_call();
-        reader.close(self.close).await;
+        if !reader.close(self.close).await {
+            if usual(self.close) == "}" {
+                // The brace may be missing further in, and then the arguments are not as read.
+                reader.suspect(Suspicion::Delimiter).await;
+            }
+            reader.missed_closer(self.close);
+        }
         Ok(())
     }
 
@@ -96,18 +112,33 @@ impl Named {
     async fn find_arguments(
         &self,
         reader: &Reader,
-        ends: &[&str],
+        name: &str,
+        is_certain: bool,
     ) -> Result<Option<&'static dyn Arguments>, Failure> {
         let mut failure = Failure::Mismatch;
-        for &arguments in self.arguments {
-            match reader.peek_tag(&arguments.markers().openers).await {
+        for (index, &arguments) in self.arguments.iter().chain(self.neighbours).enumerate() {
+            let is_neighbour = index >= self.arguments.len();
+            let opens = match arguments.opening() {
+                _ if is_neighbour && reader.offered(name).is_none() => break,
+                Opening::Whole(patterns) => reader.sees(patterns).await,
+                Opening::Start(patterns) => reader.sees_start(patterns).await,
+            };
+            match opens {
+                Ok(_) if is_neighbour => {
+                    reader.mended("read arguments that were written in a neighbouring format");
+                    return Ok(Some(arguments));
+                }
                 Ok(_) => return Ok(Some(arguments)),
                 Err(Failure::Cut) => failure = Failure::Cut,
                 Err(Failure::Mismatch) => {}
             }
         }
-        match reader.peek_tag(ends).await {
-            Ok(_) => Ok(None),
+        let ends = match is_certain || reader.offered(name).is_some() {
+            true => reader.sees_call_end(self.close).await,
+            false => reader.sees(self.close).await.map(drop),
+        };
+        match ends {
+            Ok(()) => Ok(None),
             Err(Failure::Mismatch) => Err(failure),
             Err(cut) => Err(cut),
         }
@@ -116,29 +147,31 @@ impl Named {
 
 impl Grammar for Named {
     fn markers(&self) -> Markers {
-        let parts = self.arguments.iter().map(|arguments| arguments.markers());
+        let styles = self.arguments.iter().chain(self.neighbours);
+        let parts = styles.map(|arguments| arguments.markers());
         parts.fold(Markers::new(self.open, self.close), Markers::around)
     }
 
     fn read<'a>(&'a self, reader: &'a Reader) -> Reading<'a> {
         Box::pin(async move {
             let tag = reader.tag(self.open).await?;
-            let header = self.open[tag.index].trim_ascii();
+            let header = self.open[tag.index].trim_ascii_end().as_bytes();
             let name = (self.rename)(tag.name).ok_or(Failure::Mismatch)?;
             let id = Some(tag.detail.as_str()).filter(|id| !id.is_empty());
-            if header.ends_with("/>") {
-                reader.start_call(&name, id)?;
-                reader.end_call();
-                return Ok(());
-            }
-            let trust = reader.calls.borrow().trust;
-            let is_certain = match header.ends_with("{name}") {
-                true => {
+            let trust = reader.attempt.trust.get();
+            let is_certain = match header {
+                [.., b'/', b'>'] => {
+                    reader.start_call(&name, id)?;
+                    reader.end_call();
+                    reader.closed();
+                    return Ok(());
+                }
+                [.., b'{', b'n', b'a', b'm', b'e', b'}'] => {
                     trust != Trust::Doubtful
-                        && reader.rest().starts_with('\n')
+                        && reader.next_byte() == Some(b'\n')
                         && reader.offered(&name).is_some()
                 }
-                false => self.is_distinctive || trust == Trust::Wrapped,
+                _ => self.is_distinctive || trust == Trust::Wrapped,
             };
             self.read_body(reader, &name, id, is_certain).await
         })
@@ -148,9 +181,9 @@ impl Grammar for Named {
         let (before, arguments, after) = self.arguments.first()?.framing();
         Some(Framing {
             calls_open: String::new(),
-            call_open: [usual(self.open), before].concat(),
+            call_open: pattern::written(usual(self.open)) + before,
             arguments,
-            call_close: [after, usual(self.close)].concat(),
+            call_close: [after, &pattern::written(usual(self.close))].concat(),
             call_separator: self.between.into(),
             calls_close: String::new(),
             parallel: true,

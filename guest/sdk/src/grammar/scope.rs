@@ -1,65 +1,12 @@
-//! Where a form counts.
+//! Grammars that change where, or for which tools, another one counts.
 
-use super::{Grammar, Markers, Reading};
-use crate::Reader;
+use super::form::{Grammar, Markers, Scope};
+use crate::failure::Reading;
 use crate::pattern::Patterns;
+use crate::reader::{Reader, Trust};
 use crate::wit::Framing;
 
-/// Where in the text a form may start.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Place {
-    /// Anywhere.
-    Anywhere,
-    /// At the start of a line, or after markup.
-    LineStart,
-    /// Before any text, or right after markup.
-    AfterMarkup,
-    /// Before any text.
-    Start,
-}
-
-/// When a form is looked for.
-#[derive(Clone, Copy)]
-pub struct Scope {
-    /// Where it may start.
-    pub place: Place,
-    /// It also occurs as prose or data: it needs an offered tool, and is text in a code fence.
-    pub doubtful: bool,
-    /// It is raw JSON: text after a marked call, and inside JSON that is no call.
-    pub raw_json: bool,
-    /// It structures the turn, so it counts in reasoning and when no tool is offered.
-    pub structural: bool,
-}
-
 impl Scope {
-    /// A form with a distinctive marker.
-    pub const MARKED: Self = Self {
-        place: Place::Anywhere,
-        doubtful: false,
-        raw_json: false,
-        structural: false,
-    };
-    /// A form that looks like prose.
-    pub const DOUBTFUL: Self = Self {
-        doubtful: true,
-        ..Self::MARKED
-    };
-    /// JSON with no marker.
-    pub const RAW_JSON: Self = Self {
-        raw_json: true,
-        ..Self::DOUBTFUL
-    };
-    /// A message header.
-    pub const STRUCTURAL: Self = Self {
-        structural: true,
-        ..Self::MARKED
-    };
-
-    /// This scope, narrowed to `place`.
-    pub const fn at(self, place: Place) -> Self {
-        Self { place, ..self }
-    }
-
     /// `grammar` in this scope.
     pub const fn of(self, grammar: &'static dyn Grammar) -> Scoped {
         Scoped {
@@ -117,10 +64,37 @@ impl Grammar for Markup {
     }
 
     fn read<'a>(&'a self, reader: &'a Reader) -> Reading<'a> {
-        Box::pin(async move { reader.tag(self.0).await.map(|_| reader.markup()) })
+        Box::pin(async move { reader.skip_tag(self.0).await.map(|_| reader.markup()) })
     }
 
     fn scope(&self) -> Scope {
         Scope::STRUCTURAL
+    }
+}
+
+/// A form of another format that the model sometimes falls into. It counts only for an offered
+/// tool, and is reported as a mend.
+pub struct Neighbour(pub &'static dyn Grammar);
+
+impl Grammar for Neighbour {
+    fn markers(&self) -> Markers {
+        self.0.markers()
+    }
+
+    fn read<'a>(&'a self, reader: &'a Reader) -> Reading<'a> {
+        Box::pin(async move {
+            let trust = reader.attempt.trust.replace(Trust::Doubtful);
+            reader.mended("read a call that was written in a neighbouring format");
+            let outcome = self.0.read(reader).await;
+            reader.attempt.trust.set(trust);
+            outcome
+        })
+    }
+
+    fn scope(&self) -> Scope {
+        Scope {
+            doubtful: true,
+            ..self.0.scope()
+        }
     }
 }

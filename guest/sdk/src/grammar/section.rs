@@ -1,17 +1,22 @@
 //! Calls inside a wrapper.
 
-use super::{Grammar, Markers, Reading, usual};
-use crate::pattern::Patterns;
-use crate::reader::Trust;
+use super::form::{Grammar, Markers};
+use crate::failure::{Failure, Reading};
+use crate::pattern::{self, Patterns, usual};
+use crate::reader::{Reader, Trust};
 use crate::setters::setters;
 use crate::wit::Framing;
-use crate::{Failure, Reader};
+
+/// The most tags in a row that are dropped as meaningless.
+const MAX_STRAY_TAGS: usize = 4;
 
 /// An opening marker, one or more calls, and a closing marker. Either marker may be absent.
 #[derive(Clone, Copy)]
 pub struct Section {
     open: Patterns,
     close: Patterns,
+    /// It ends with a tag, and not with a bracket or nothing.
+    has_closing_tag: bool,
     bodies: &'static [&'static dyn Grammar],
     separators: Patterns,
     between: Option<&'static str>,
@@ -27,10 +32,13 @@ impl Section {
         close: Patterns,
         bodies: &'static [&'static dyn Grammar],
     ) -> Self {
+        pattern::check(open, None);
+        pattern::check(close, None);
         let separators: Patterns = if close.is_empty() { &[] } else { &[","] };
         Self {
             open,
             close,
+            has_closing_tag: pattern::is_tag(usual(close)),
             bodies,
             separators,
             between: None,
@@ -61,18 +69,28 @@ impl Section {
     }
 
     async fn read_calls(&self, reader: &Reader) -> Result<(), Failure> {
-        if !self.read_call(reader).await? {
+        let has_call = self.read_call(reader).await?
+            || Box::pin(self.read_after_strays(reader, false)).await? == Some(Next::Call);
+        if !has_call {
             return Err(Failure::Mismatch);
         }
         while !reader.close(self.close).await {
             let end = reader.position();
-            let is_separated = reader.tag(self.separators).await.is_ok();
+            let is_separated = reader.skip_tag(self.separators).await.is_ok();
             if is_separated && reader.close(self.close).await {
                 break;
             }
             let may_go_on = is_separated || !self.close.is_empty();
-            if !may_go_on || !self.read_call(reader).await? {
-                reader.rewind(end);
+            if may_go_on && self.read_call(reader).await? {
+                continue;
+            }
+            reader.rewind(end);
+            if !self.has_closing_tag
+                || Box::pin(self.read_after_strays(reader, true))
+                    .await?
+                    .is_none()
+            {
+                reader.missed_closer(self.close);
                 break;
             }
         }
@@ -81,15 +99,58 @@ impl Section {
 
     async fn read_call(&self, reader: &Reader) -> Result<bool, Failure> {
         let start = reader.position();
+        let mends = reader.writer.borrow().mends.len();
         for body in self.bodies {
             match body.read(reader).await {
                 Ok(()) => return Ok(true),
-                Err(failure) if reader.input.borrow().settled > start => return Err(failure),
+                Err(failure) if reader.input.settled.get() > start => return Err(failure),
                 Err(_) => reader.rewind(start),
             }
+            reader.writer.borrow_mut().mends.truncate(mends);
         }
         Ok(false)
     }
+
+    /// Passes over tags that mean nothing here, if a call follows them, or `may_close` and the
+    /// closing tag does. The call is read, and the closing tag is not.
+    async fn read_after_strays(
+        &self,
+        reader: &Reader,
+        may_close: bool,
+    ) -> Result<Option<Next>, Failure> {
+        let start = reader.position();
+        let mends = reader.writer.borrow().mends.len();
+        let has_marker = pattern::is_tag(usual(self.open)) && !reader.is_doubtful();
+        for _ in 0..MAX_STRAY_TAGS {
+            // A stray tag is never what a diagnostic should ask for.
+            let fault = reader.fault.clone();
+            let is_stray = has_marker
+                && !reader.is_looking_ahead()
+                && (reader.skip_tag(self.open).await.is_ok()
+                    || reader.skip_tag(&reader.lexicon.closers).await.is_ok()
+                    || reader.skip_tag(&["<{id}>"]).await.is_ok());
+            reader.fault.restore(&fault);
+            if !is_stray {
+                break;
+            }
+            reader.mended_markup("dropped a stray tag inside the call's wrapper");
+            if may_close && reader.sees(self.close).await != Err(Failure::Mismatch) {
+                return Ok(Some(Next::Closer));
+            } else if self.read_call(reader).await? {
+                return Ok(Some(Next::Call));
+            }
+        }
+        reader.writer.borrow_mut().mends.truncate(mends);
+        reader.rewind(start);
+        Ok(None)
+    }
+}
+
+/// What came after stray tags.
+#[derive(PartialEq)]
+enum Next {
+    Call,
+    Closer,
 }
 
 impl Grammar for Section {
@@ -106,16 +167,19 @@ impl Grammar for Section {
 
     fn read<'a>(&'a self, reader: &'a Reader) -> Reading<'a> {
         Box::pin(async move {
+            let attempt = &reader.attempt;
             if !self.open.is_empty() {
-                reader.tag(self.open).await?;
-                let trust = &mut reader.calls.borrow_mut().trust;
-                if *trust == Trust::Marked {
-                    *trust = Trust::Wrapped;
+                reader.skip_tag(self.open).await?;
+                if attempt.trust.get() == Trust::Marked {
+                    attempt.trust.set(Trust::Wrapped);
                 }
             }
-            let outer = reader.wrapper_closers.replace(self.close);
+            let outer = attempt.wrapper_closers.get();
+            if self.has_closing_tag {
+                attempt.wrapper_closers.set(self.close);
+            }
             let outcome = self.read_calls(reader).await;
-            reader.wrapper_closers.set(outer);
+            attempt.wrapper_closers.set(outer);
             outcome
         })
     }
@@ -126,8 +190,8 @@ impl Grammar for Section {
             true => (&mut framing.call_open, &mut framing.call_close),
             false => (&mut framing.calls_open, &mut framing.calls_close),
         };
-        open.insert_str(0, usual(self.open));
-        close.push_str(usual(self.close));
+        open.insert_str(0, &pattern::written(usual(self.open)));
+        close.push_str(&pattern::written(usual(self.close)));
         framing.call_separator = self.between.map_or(framing.call_separator, String::from);
         framing.parallel &= self.parallel;
         Some(framing)

@@ -1,26 +1,33 @@
 //! Values inside other text: a held literal, and an object that is encoded as a string.
 
 use std::pin::{Pin, pin};
+use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 
-use super::{Syntax, read_members, read_value, scalar, string};
-use crate::wit::{EventKind, FinishReason};
-use crate::{Failure, Reader};
+use super::string;
+use super::syntax::Syntax;
+use super::values::{read_members, read_value};
+use crate::failure::{Failure, Reading};
+use crate::json_text::scalar::to_json;
+use crate::lexicon::Lexicon;
+use crate::reader::Reader;
+use crate::wit::FinishReason;
+use crate::writer::Diversion;
 
-/// A reader of all of `text`, which is not the stream's input.
-fn whole_reader(text: &str) -> Reader {
-    let inner = Reader::default();
-    inner.input.borrow_mut().append(text.to_owned());
-    inner.input.borrow_mut().end = Some(FinishReason::Stop);
+/// A reader of text that is not the stream's input.
+fn inner_reader() -> Reader {
+    thread_local! {
+        static NO_TAGS: Rc<Lexicon> = Rc::default();
+    }
+    let inner = Reader::new(NO_TAGS.with(Rc::clone), Rc::default(), String::new());
+    inner.writer.borrow_mut().divert(Diversion::Inner);
     inner
 }
 
-/// Takes what an inner reader has written, which always runs on as one event.
+/// Takes what an inner reader has written.
 fn written(inner: &Reader) -> String {
-    match inner.events.borrow_mut().list.pop().map(|event| event.kind) {
-        Some(EventKind::Arguments(json)) => json,
-        _ => String::new(),
-    }
+    inner.reply.borrow_mut().clear();
+    std::mem::take(&mut inner.writer.borrow_mut().diversions[0].1)
 }
 
 fn step<T>(reading: Pin<&mut impl Future<Output = T>>) -> Poll<T> {
@@ -31,47 +38,70 @@ fn step<T>(reading: Pin<&mut impl Future<Output = T>>) -> Poll<T> {
 pub fn literal(text: &str) -> Option<String> {
     let text = text.trim_ascii();
     if !text.starts_with(['{', '[', '(', '"', '\'']) {
-        return scalar::to_json(text).map(String::from);
+        return to_json(text).map(String::from);
     }
-    let inner = whole_reader(text);
+    let inner = inner_reader();
+    inner.input.append(text, std::iter::empty());
+    inner.input.end.set(Some(FinishReason::Stop));
     let outcome = step(pin!(read_value(&inner, Syntax::JsonOrPython)));
-    (outcome == Poll::Ready(Ok(())) && inner.rest().is_empty()).then(|| written(&inner))
+    (outcome == Poll::Ready(Ok(())) && inner.available() == 0).then(|| written(&inner))
 }
 
-/// The text of a JSON string.
-pub(super) fn decode(json: &str) -> Option<String> {
-    match step(pin!(string::read_text(&whole_reader(json), Syntax::Json))) {
-        Poll::Ready(text) => text.ok(),
-        Poll::Pending => None,
-    }
+/// Reads a call's arguments and writes their members: an object, a string that holds one, null or `[]`.
+#[inline(never)]
+pub fn read_arguments(reader: &Reader, syntax: Syntax) -> Reading<'_> {
+    Box::pin(async move {
+        match reader.skip_space().await {
+            Ok(b'{') => read_members(reader, syntax).await,
+            Ok(b'"' | b'\'') => Box::pin(read_encoded_members(reader, syntax)).await,
+            _ => {
+                reader.note_expected_byte(b'{');
+                reader.skip_tag(&["null", "None", "[ ]"]).await?;
+                reader.mended("read null or `[]` as no arguments");
+                Ok(())
+            }
+        }
+    })
 }
 
 /// Reads a string that holds an object, and writes the object's members as they arrive.
-pub(super) async fn read_encoded_members(reader: &Reader, syntax: Syntax) -> Result<(), Failure> {
-    reader.skip_space().await?;
-    let quote = string::open(reader, syntax)
-        .await?
-        .ok_or(Failure::Mismatch)?;
-    reader.mended("arguments encoded as a string");
-    let inner = Reader::default();
+async fn read_encoded_members(reader: &Reader, syntax: Syntax) -> Result<(), Failure> {
+    let start = reader.position();
+    let quote = string::open(reader, syntax).await?;
+    let quote = quote.ok_or(Failure::Mismatch)?;
+    let inner = inner_reader();
     let mut members = pin!(read_members(&inner, Syntax::Json));
     let mut is_blank = true;
     loop {
         let mut part = String::new();
-        if string::read_part(reader, syntax, quote, &mut part).await? {
-            return is_blank.then_some(()).ok_or(Failure::Mismatch);
+        let has_ended = string::read_part(reader, syntax, quote, &mut part).await?;
+        let first = part.trim_ascii_start().bytes().next();
+        if is_blank && first.is_some_and(|first| first != b'{') {
+            reader.rewind(start);
+            reader.note_expected_byte(b'{');
+            return Err(Failure::Mismatch);
         }
-        is_blank &= part.trim_ascii().is_empty();
-        inner.input.borrow_mut().compact();
-        inner.input.borrow_mut().append(part);
+        is_blank &= first.is_none();
+        if has_ended || !is_blank {
+            reader.mended("decoded arguments that were written as a string");
+        }
+        if has_ended {
+            return match is_blank {
+                true => Ok(()),
+                false => Err(reader.expected("the rest of the encoded arguments")),
+            };
+        } else if is_blank {
+            continue;
+        }
+        inner.input.append(&part, std::iter::empty());
         let outcome = step(members.as_mut());
         // The input after the object's end, or after its fault, has not been read.
         if outcome.is_ready() {
-            reader.rewind(reader.position().saturating_sub(inner.rest().len()));
+            reader.rewind(reader.position().saturating_sub(inner.available()));
         }
         reader.write(&written(&inner));
         if let Poll::Ready(outcome) = outcome {
-            outcome?;
+            outcome.map_err(|_| reader.expected("JSON inside the string"))?;
             let end = reader.position();
             if reader.expect(quote.first_byte()).await.is_err() {
                 reader.rewind(end);

@@ -1,46 +1,12 @@
 //! Quoted strings.
 
-use super::Syntax;
+use super::syntax::Syntax;
+use crate::byte_set::ByteSet;
+use crate::failure::Failure;
+use crate::json_text::escapes::{Escapes, JSON_ESCAPE_LETTERS, decode_escape, hex};
+use crate::reader::Reader;
+use crate::stops::Stops;
 use crate::wit::Target;
-use crate::{ByteSet, Failure, Reader};
-
-/// Appends `text` with the escapes that JSON requires and no others.
-pub fn escape_into(json: &mut String, mut text: &str) {
-    json.reserve(text.len());
-    loop {
-        let (plain, rest) = text.split_at(ByteSet::JSON_ESCAPED.distance(text.as_bytes()));
-        json.push_str(plain);
-        let Some(byte) = rest.bytes().next() else {
-            return;
-        };
-        match byte {
-            b'\n' => json.push_str("\\n"),
-            b'"' => json.push_str("\\\""),
-            _ => push_escape(json, byte),
-        }
-        text = &rest[1..];
-    }
-}
-
-fn push_escape(json: &mut String, byte: u8) {
-    json.push('\\');
-    match SHORT_ESCAPES.iter().find(|(_, meaning)| *meaning == byte) {
-        Some(&(letter, _)) => json.push(letter.into()),
-        None => json.push_str(&format!("u{byte:04x}")),
-    }
-}
-
-/// The letter after a backslash, and what it stands for, in both JSON and Python.
-const SHORT_ESCAPES: [(u8, u8); 7] = [
-    (b'n', b'\n'),
-    (b'"', b'"'),
-    (b'\\', b'\\'),
-    (b't', b'\t'),
-    (b'r', b'\r'),
-    (b'b', 8),
-    (b'f', 12),
-];
-const JSON_ESCAPE_LETTERS: ByteSet = ByteSet::of(b"n\"\\trbf");
 
 /// How a string ends.
 #[derive(Clone, Copy)]
@@ -48,6 +14,16 @@ pub(super) struct Quote {
     mark: &'static str,
     /// Whether a backslash starts an escape.
     escapes: bool,
+}
+
+impl Quote {
+    pub(super) fn first_byte(self) -> u8 {
+        self.mark.as_bytes()[0]
+    }
+
+    fn stops(self) -> ByteSet {
+        ByteSet::of(&[self.first_byte()]).and(if self.escapes { b"\\" } else { b"" })
+    }
 }
 
 /// Reads an opening quote, if one is at the position.
@@ -58,7 +34,7 @@ pub(super) async fn open(reader: &Reader, syntax: Syntax) -> Result<Option<Quote
         && mark.as_bytes()[0] == first
     {
         let escapes = false;
-        return match reader.tag_here(&[mark]).await {
+        return match reader.skip_tag_here(&[mark]).await {
             Ok(_) => Ok(Some(Quote { mark, escapes })),
             Err(Failure::Mismatch) => Ok(None),
             Err(cut) => Err(cut),
@@ -78,19 +54,51 @@ pub(super) async fn open(reader: &Reader, syntax: Syntax) -> Result<Option<Quote
         }
     };
     if first == b'\'' {
-        syntax.note_slip(reader, "single quotes");
+        syntax.note_slip(reader, "read single quotes as double ones");
     }
-    let is_triple = syntax.is_python() && reader.tag_here(&[triple]).await.is_ok();
+    let is_triple = syntax.is_python() && reader.skip_tag_here(&[triple]).await.is_ok();
     reader.advance(usize::from(!is_triple));
     let (mark, escapes) = (if is_triple { triple } else { single }, !is_raw);
     Ok(Some(Quote { mark, escapes }))
 }
 
+/// Reads a name or a key as most are: all there, and with no escape. Gemma's keys have no quotes.
+pub(super) fn plain_text(reader: &Reader, syntax: Syntax) -> Option<String> {
+    const END: ByteSet = ByteSet::of(b"\"\\");
+    let is_gemma = matches!(syntax, Syntax::Gemma(_));
+    reader.with_rest(|rest| {
+        let (text, quotes) = match rest.strip_prefix('"') {
+            Some(inside) => {
+                let (text, after) = inside.split_at(END.distance(inside.as_bytes()));
+                (after.starts_with('"').then_some(text)?, 2)
+            }
+            None => {
+                let end = ByteSet::WORD.complement().distance(rest.as_bytes());
+                let (text, after) = rest.split_at(end);
+                ((is_gemma && after.starts_with(':')).then_some(text)?, 0)
+            }
+        };
+        // Two quotes may be the start of three.
+        (!text.is_empty()).then(|| {
+            reader.advance(text.len() + quotes);
+            text.to_owned()
+        })
+    })
+}
+
 /// Reads a quoted string, after any whitespace, and returns its text. Nothing is settled.
 pub async fn read_text(reader: &Reader, syntax: Syntax) -> Result<String, Failure> {
-    reader.skip_space().await?;
-    let quote = open(reader, syntax).await?.ok_or(Failure::Mismatch)?;
-    collect(reader, syntax, quote).await
+    if reader.skip_space().await? == b'"'
+        && let Some(text) = plain_text(reader, syntax)
+    {
+        return Ok(text);
+    }
+    Box::pin(async move {
+        let quote = open(reader, syntax).await?;
+        let quote = quote.ok_or_else(|| reader.expected("a string"))?;
+        collect(reader, syntax, quote).await
+    })
+    .await
 }
 
 /// Reads the rest of a string and returns its text. Nothing is settled.
@@ -99,16 +107,7 @@ pub(super) async fn collect(
     syntax: Syntax,
     quote: Quote,
 ) -> Result<String, Failure> {
-    // Names and keys mostly arrive whole, and hold no escape.
-    let start = reader.position();
-    let is_plain = reader.scan(&quote.stops())
-        && quote.mark.len() == 1
-        && reader.next_byte() == Some(quote.first_byte());
-    let mut text = reader.since(start).to_owned();
-    if is_plain {
-        reader.advance(1);
-        return Ok(text);
-    }
+    let mut text = String::new();
     while !read_part(reader, syntax, quote, &mut text).await? {}
     Ok(text)
 }
@@ -123,22 +122,19 @@ pub(super) async fn read_part(
     let start = reader.position();
     let at_stop = reader.scan(&quote.stops());
     if start < reader.position() {
-        text.push_str(&reader.since(start));
+        reader.with_since(start, |part| text.push_str(part));
         return Ok(false);
     }
     if !at_stop {
         // An encoded object streams as it arrives, while a name or a key is of use only when whole.
-        let is_streaming = text.is_empty() && reader.input.borrow().held_bytes() == 0;
+        let is_streaming = text.is_empty() && reader.input.held_bytes() == 0;
         let stops = if is_streaming {
             ByteSet::ALL
         } else {
             quote.stops()
         };
-        return reader
-            .more_until(stops)
-            .await
-            .then_some(false)
-            .ok_or(Failure::Cut);
+        let has_more = reader.more_until(&stops).await;
+        return has_more.then_some(false).ok_or(Failure::Cut);
     }
     let character = read_special(reader, syntax, quote).await?;
     text.extend(character);
@@ -156,22 +152,28 @@ pub(super) async fn stream(reader: &Reader, syntax: Syntax, quote: Quote) -> Res
     };
     let stops = stops.and(if is_json && keeps_slash { b"/" } else { b"" });
     reader.write("\"");
+    let mut drive = DriveLetter::new(reader, is_json);
     loop {
+        if drive.is_read(reader) {
+            if Box::pin(read_windows_path(reader, syntax, quote)).await {
+                reader.write("\"");
+                return Ok(());
+            }
+            drive = DriveLetter::Absent;
+        }
         let start = reader.position();
-        let at_stop = if is_json {
-            scan_json(reader, quote, keeps_slash)
-        } else {
-            reader.scan_for(&stops, &[quote.mark])
+        let at_stop = match is_json {
+            true => scan_json(reader, quote, keeps_slash),
+            false => reader.scan(&stops),
         };
         reader.write_since(start, !is_json);
         if !at_stop {
-            if !reader
-                .more_argument(target, stops, ByteSet::NONE, &[quote.mark])
-                .await
-            {
+            let stops = Stops::at(stops.and(drive.stops()));
+            if !reader.more_argument(target, &stops, &ByteSet::NONE).await {
+                reader.note_expected_byte(quote.first_byte());
                 return Err(Failure::Cut);
             }
-        } else if is_json && &*reader.rest() == "\\" && reader.more().await {
+        } else if is_json && reader.with_rest(|rest| rest == "\\") && reader.more().await {
             // An escape that was cut in two is scanned again, and so keeps its spelling.
         } else if let Some(character) = read_special(reader, syntax, quote).await? {
             reader.write_escaped(character.encode_utf8(&mut [0; 4]));
@@ -182,32 +184,111 @@ pub(super) async fn stream(reader: &Reader, syntax: Syntax, quote: Quote) -> Res
     }
 }
 
-impl Quote {
-    pub(super) fn first_byte(self) -> u8 {
-        self.mark.as_bytes()[0]
+/// Whether a string starts like `C:\`. Its first two bytes go out meanwhile.
+#[derive(Clone, Copy, PartialEq)]
+enum DriveLetter {
+    Absent,
+    /// The string starts at this position, and may yet do so.
+    Possible(usize),
+    /// The letter and the colon end at this position.
+    BeforeBackslash(usize),
+}
+
+impl DriveLetter {
+    fn new(reader: &Reader, has_escapes: bool) -> Self {
+        match has_escapes {
+            true => Self::Possible(reader.position()),
+            false => Self::Absent,
+        }
     }
 
-    fn stops(self) -> ByteSet {
-        ByteSet::of(&[self.first_byte()]).and(if self.escapes { b"\\" } else { b"" })
+    /// Reads as much of it as has arrived. True if the position is now at its backslash.
+    fn is_read(&mut self, reader: &Reader) -> bool {
+        while let (Self::Possible(start), Some(next)) = (*self, reader.next_byte()) {
+            let here = reader.position();
+            let is_letter = here == start
+                && next.is_ascii_alphabetic()
+                && reader.with_rest(|rest| matches!(rest.as_bytes(), [_] | [_, b':', ..]));
+            let is_colon =
+                here == start + 1 && next == b':' && reader.previous_byte().is_ascii_alphabetic();
+            if !is_letter && !is_colon {
+                *self = Self::Absent;
+                return false;
+            }
+            reader.advance(1);
+            reader.write_since(here, false);
+            if is_colon {
+                *self = Self::BeforeBackslash(reader.position());
+            }
+        }
+        *self == Self::BeforeBackslash(reader.position()) && reader.next_byte() == Some(b'\\')
     }
+
+    /// The bytes that the host must not pass on meanwhile.
+    fn stops(self) -> &'static [u8] {
+        match self {
+            Self::Absent => b"",
+            Self::Possible(_) => b":",
+            Self::BeforeBackslash(_) => b"\\",
+        }
+    }
+}
+
+/// Reads the rest of a string that starts with a drive letter, if it holds an unknown escape. The
+/// model then escaped no backslash, so `\n` and `\t` are no control characters either.
+async fn read_windows_path(reader: &Reader, syntax: Syntax, quote: Quote) -> bool {
+    let start = reader.position();
+    let mut has_unknown_escape = false;
+    let mut path = String::new();
+    loop {
+        let part = reader.position();
+        if reader.skip_until(&quote.stops()).await.is_err() {
+            break;
+        }
+        reader.with_since(part, |part| path.push_str(part));
+        if reader.skip_tag_here(&[quote.mark]).await.is_ok() {
+            if !has_unknown_escape {
+                break;
+            }
+            reader.mended("kept every backslash of a Windows path");
+            reader.add_escaped(&path);
+            return true;
+        }
+        let backslash = reader.position();
+        let escape = peek_escape(reader, syntax, quote).await;
+        reader.advance_character();
+        // A backslash may end a path, and then it escapes no quote.
+        let escapes_quote = reader.skip_tag_here(&[quote.mark]).await.is_ok()
+            && !(has_unknown_escape && reader.sees(&[",", "}", "]", ")"]).await.is_ok());
+        if escapes_quote {
+            path.push_str(quote.mark);
+            continue;
+        }
+        reader.rewind(backslash + 1);
+        if escape == Some((Some('\\'), 2)) {
+            reader.advance(1);
+        }
+        has_unknown_escape |= escape.is_none() && reader.with_since(backslash, |text| text == "\\");
+        reader.with_since(backslash, |text| path.push_str(text));
+    }
+    reader.rewind(start);
+    false
 }
 
 /// Moves past text that is the inside of a JSON string as it stands. True if something else follows.
 fn scan_json(reader: &Reader, quote: Quote, keeps_slash: bool) -> bool {
     let stops = ByteSet::JSON_ESCAPED.and(&[quote.first_byte()]);
-    let rest = reader.rest();
-    let (bytes, mut length) = (rest.as_bytes(), 0);
-    let at_stop = loop {
-        length += stops.distance(&bytes[length..]);
-        match bytes[length..] {
-            [b'\\', letter, ..] if JSON_ESCAPE_LETTERS.contains(letter) => length += 2,
-            [b'\\', b'/', ..] if !keeps_slash => length += 2,
-            _ => break length < bytes.len(),
+    reader.scan_by(|bytes| {
+        let mut length = 0;
+        loop {
+            length += stops.distance(&bytes[length..]);
+            match bytes[length..] {
+                [b'\\', letter, ..] if JSON_ESCAPE_LETTERS.contains(letter) => length += 2,
+                [b'\\', b'/', ..] if !keeps_slash => length += 2,
+                _ => return length,
+            }
         }
-    };
-    drop(rest);
-    reader.advance(length);
-    at_stop
+    })
 }
 
 /// Reads a character that scanning stopped at, or the closing quote, for which it returns `None`.
@@ -219,8 +300,14 @@ async fn read_special(
     loop {
         let first = reader.peek().await?;
         if first == b'\\' && quote.escapes {
-            match read_escape(reader, syntax, quote).await {
-                Some(character) => return Ok(Some(character)),
+            let escape = peek_escape(reader, syntax, quote).await;
+            let (character, length) = escape.unwrap_or_else(|| {
+                syntax.note_slip(reader, "kept the backslash of an unknown escape");
+                (Some('\\'), 1)
+            });
+            reader.advance(length);
+            match character {
+                Some(_) => return Ok(character),
                 None => continue,
             }
         }
@@ -228,81 +315,40 @@ async fn read_special(
             reader.advance(1);
             return Ok(None);
         }
-        if reader.tag_here(&[quote.mark]).await.is_ok() {
+        if first == quote.first_byte() && reader.skip_tag_here(&[quote.mark]).await.is_ok() {
             return Ok(None);
         }
         if first < b' ' {
-            syntax.note_slip(reader, "a raw control character in a string");
+            syntax.note_slip(reader, "escaped a raw control character in a string");
         }
         return Ok(reader.advance_character());
     }
 }
 
-/// Reads the escape at the position. `None` is Python's line continuation, which stands for nothing.
-async fn read_escape(reader: &Reader, syntax: Syntax, quote: Quote) -> Option<char> {
-    reader.need(2).await;
-    let letter = reader.rest().as_bytes().get(1).copied().unwrap_or_default();
-    let longest = match letter {
-        b'u' => 6,
-        b'U' if syntax.is_python() => 10,
-        b'x' | b'0'..=b'7' if syntax.is_python() => 4,
-        _ => 2,
-    };
-    reader.need(longest).await;
-    if letter == b'u'
-        && hex(&reader.rest(), 2, 4).is_some_and(|unit| (0xd800..0xdc00).contains(&unit))
-    {
-        reader.need(12).await;
-    }
-    let escape = decode_escape(&reader.rest(), letter, syntax, quote);
-    let (character, length) = escape.unwrap_or_else(|| {
-        syntax.note_slip(reader, "an unknown escape");
-        (Some('\\'), 1)
-    });
-    reader.advance(length);
-    character
-}
-
-/// The meaning and the length of the escape that starts `text`.
-fn decode_escape(
-    text: &str,
-    letter: u8,
+/// The meaning and the length of the escape at the position, once enough of it has arrived.
+async fn peek_escape(
+    reader: &Reader,
     syntax: Syntax,
     quote: Quote,
 ) -> Option<(Option<char>, usize)> {
-    let (code, length) = match letter {
-        b'/' if syntax != Syntax::Python => ('/'.into(), 2),
-        b'\'' if syntax.is_python() || quote.mark == "'" => ('\''.into(), 2),
-        b'u' => match (hex(text, 2, 4)?, text.get(6..8), hex(text, 8, 4)) {
-            (high @ 0xd800..0xdc00, Some("\\u"), Some(low @ 0xdc00..0xe000)) => {
-                (0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00), 12)
-            }
-            (unit, ..) => (unit, 6),
-        },
-        b'\n' if syntax.is_python() => return Some((None, 2)),
-        b'a' if syntax.is_python() => (7, 2),
-        b'v' if syntax.is_python() => (11, 2),
-        b'x' if syntax.is_python() => (hex(text, 2, 2)?, 4),
-        b'U' if syntax.is_python() => (hex(text, 2, 8)?, 10),
-        b'0'..=b'7' if syntax.is_python() => {
-            let digits = text[1..]
-                .bytes()
-                .take(3)
-                .take_while(|digit| (b'0'..=b'7').contains(digit))
-                .count();
-            (u32::from_str_radix(&text[1..=digits], 8).ok()?, 1 + digits)
-        }
-        _ => {
-            let (_, meaning) = SHORT_ESCAPES.iter().find(|(short, _)| *short == letter)?;
-            (u32::from(*meaning), 2)
-        }
+    let escapes = Escapes {
+        slash: syntax != Syntax::Python,
+        apostrophe: syntax.is_python() || quote.mark == "'",
+        python: syntax.is_python(),
     };
-    Some((Some(char::from_u32(code)?), length))
+    while reader.with_rest(|rest| rest.len() < longest_escape(rest, escapes)) && reader.more().await
+    {
+    }
+    reader.with_rest(|rest| decode_escape(rest, escapes))
 }
 
-fn hex(text: &str, start: usize, length: usize) -> Option<u32> {
-    let digits = text
-        .get(start..start + length)
-        .filter(|digits| !digits.starts_with('+'))?;
-    u32::from_str_radix(digits, 16).ok()
+/// How long the escape that `text` starts with may turn out to be.
+fn longest_escape(text: &str, escapes: Escapes) -> usize {
+    match text.as_bytes().get(1) {
+        Some(b'u') if hex(text, 2, 4).is_some_and(|unit| (0xd800..0xdc00).contains(&unit)) => 12,
+        Some(b'u') => 6,
+        Some(b'U') if escapes.python => 10,
+        Some(b'x' | b'0'..=b'7') if escapes.python => 4,
+        _ => 2,
+    }
 }

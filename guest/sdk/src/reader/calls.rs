@@ -1,53 +1,29 @@
-//! Writing calls, and deciding from the tool list what is one.
+//! Starting and ending calls, and deciding from the tool list what is one.
 
-use std::mem::{replace, take};
+use std::future::poll_fn;
+use std::task::Poll;
 
-use super::forecast::hold_until;
-use super::output::{Events, TextKind};
-use super::{Failure, Reader};
-use crate::wit::{
-    CallEnd, CallStart, Diagnostic, DiagnosticKind, EventKind, Pass, Promise, Target,
-};
-use crate::{ByteSet, Tool, json, pattern};
+use super::{Reader, Suspicion, Trust};
+use crate::failure::Failure;
+use crate::fault::quote;
+use crate::pattern::{self, Patterns, usual};
+use crate::tools::Tool;
+use crate::wit::{CallEnd, DiagnosticKind};
+use crate::writer::{Next, Sink, Stage};
 
 /// The longest tool name, in bytes.
 const MAX_NAME_BYTES: usize = 256;
 
-/// How sure the text read so far makes it that a call follows.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) enum Trust {
-    /// The form also occurs as prose or data.
-    Doubtful,
-    #[default]
-    Marked,
-    /// A wrapper's marker came first.
-    Wrapped,
-}
-
-#[derive(Default)]
-pub(crate) struct Calls {
-    pub(crate) trust: Trust,
-    /// Calls to unknown tools are content.
-    pub(crate) unknown_is_text: bool,
-    /// The call being read is content after all, so whatever is settled goes out verbatim.
-    pub(crate) echoing: bool,
-    /// Events are kept here while it is open whether they are calls or reasoning.
-    pub(crate) deferred: Option<Events>,
-    /// Arguments are kept here, and nothing is settled, while they belong to no call.
-    pub(crate) captured: Option<String>,
-    /// How many of the enclosing values are being dropped.
-    pub(crate) muted: usize,
-    pub(crate) is_open: bool,
-    pub(crate) started: usize,
-    pub(crate) mended: Vec<&'static str>,
-    tool: Option<usize>,
-}
-
 impl Reader {
+    /// Whether the tool list lets anything be a call.
+    pub fn may_call(&self) -> bool {
+        !self.tools.are_forbidden()
+    }
+
     /// Whether the form being read also occurs as prose or data, so that only the tool list can
     /// make it a call.
     pub fn is_doubtful(&self) -> bool {
-        self.calls.borrow().trust == Trust::Doubtful
+        self.attempt.trust.get() == Trust::Doubtful
     }
 
     /// The offered tools.
@@ -62,7 +38,11 @@ impl Reader {
 
     /// The tool of the open call, if it was offered.
     pub fn tool(&self) -> Option<&Tool> {
-        self.tools.get(self.calls.borrow().tool)
+        self.tools.get(self.writer.borrow().tool)
+    }
+
+    pub(crate) fn stage(&self) -> Stage {
+        self.writer.borrow().stage
     }
 
     /// Starts a call and opens its arguments object. What was read is its markup. Fails if the
@@ -70,184 +50,194 @@ impl Reader {
     pub fn start_call(&self, name: &str, id: Option<&str>) -> Result<(), Failure> {
         let tool = self.tools.find(name);
         let is_unknown = tool.is_none() && self.tools.are_listed();
-        let mut calls = self.calls.borrow_mut();
-        let is_text = is_unknown && (calls.unknown_is_text || self.tools.are_forbidden());
-        let is_refused =
-            tool.is_none() && calls.trust == Trust::Doubtful || is_text && calls.deferred.is_some();
+        let is_text = is_unknown && (self.tools.unknown_is_text || self.tools.are_forbidden());
+        let is_refused = match self.writer.borrow().sink {
+            _ if self.is_doubtful() => tool.is_none(),
+            Sink::Nowhere => is_text,
+            Sink::Trial(_) => is_unknown,
+            Sink::Client | Sink::CatchUp(_) | Sink::Text => false,
+        };
         if is_refused || name.is_empty() || name.len() > MAX_NAME_BYTES {
-            return Err(Failure::Mismatch);
+            return Err(self.expected("the name of an offered tool"));
         }
-        (calls.tool, calls.is_open, calls.echoing) = (tool, true, is_text);
-        calls.started += usize::from(!is_text);
-        let is_live = !is_text && calls.deferred.is_none();
-        drop(calls);
+        self.confirm_call();
+        self.attempt.missing_closer.take();
 
-        self.emit(EventKind::CallStart(CallStart {
-            name: name.to_owned(),
-            id: id.map(str::to_owned),
-        }));
-        if is_live {
+        let mut writer = self.writer.borrow_mut();
+        match (is_text, &writer.sink) {
+            (true, _) => writer.sink = Sink::Text,
+            (false, Sink::Text) => writer.sink = Sink::Client,
+            (false, _) => {}
+        }
+        writer.tool = tool;
+        writer.calls_started += usize::from(!is_text);
+        let start = self.input.settled.get();
+        writer.start_call(
+            &mut self.reply.borrow_mut(),
+            name,
+            id,
+            start..self.position(),
+        );
+        drop(writer);
+
+        if !is_text {
             self.markup();
         }
         if is_unknown {
-            self.diagnose(
-                DiagnosticKind::UnknownTool,
-                format!("`{name}` is not an offered tool"),
-            );
+            let message = quote(name) + " is not an offered tool";
+            self.diagnose_at(start, DiagnosticKind::UnknownTool, &message);
         }
         self.write("{");
+        self.writer.borrow_mut().next = Next::FirstKey;
         Ok(())
     }
 
-    /// Closes the arguments object, which completes the call.
+    /// Ends the arguments. The call is complete unless what follows shows that they ended too early.
     pub fn end_call(&self) {
-        self.write("}");
-        self.close_call(CallEnd::Complete);
-        if let Some(outline) = &self.next_call {
-            self.foresee_outline(outline.clone());
+        self.unwrap_arguments();
+        self.settle();
+        self.writer.borrow_mut().stage = Stage::Unconfirmed(self.position());
+    }
+
+    /// Takes back [`end_call`](Self::end_call), because more arguments follow.
+    pub(crate) fn reopen_call(&self) {
+        self.writer.borrow_mut().stage = Stage::Open;
+    }
+
+    /// Completes a call whose arguments have ended.
+    pub(crate) fn confirm_call(&self) {
+        let writer = &mut *self.writer.borrow_mut();
+        if let Stage::Unconfirmed(_) = writer.stage {
+            let (reply, end) = (&mut *self.reply.borrow_mut(), self.input.settled.get());
+            writer.add_arguments(reply, "}", end..end);
+            writer.end_call(reply, CallEnd::Complete, end);
         }
     }
 
-    pub(crate) fn close_call(&self, end: CallEnd) {
-        let mended = take(&mut self.calls.borrow_mut().mended);
-        for slip in mended {
-            self.diagnose(DiagnosticKind::Mended, slip.to_owned());
-        }
-        self.emit(EventKind::CallEnd(end));
-        let mut calls = self.calls.borrow_mut();
-        (calls.is_open, calls.muted) = (false, 0);
+    /// Ends the call as one that must not be run.
+    pub(crate) fn abandon_call(&self) {
+        self.release_arguments();
+        let mut writer = self.writer.borrow_mut();
+        let reply = &mut self.reply.borrow_mut();
+        writer.end_call(reply, CallEnd::Incomplete, self.input.settled.get());
     }
 
-    /// Notes a slip that was mended. It is reported once, at the end of the call.
-    pub fn mended(&self, slip: &'static str) {
-        let mended = &mut self.calls.borrow_mut().mended;
-        if !mended.contains(&slip) {
-            mended.push(slip);
+    /// Whether one of the call's `closers` comes next, or one of its wrapper's.
+    pub async fn sees_call_end(&self, closers: &[&'static str]) -> Result<(), Failure> {
+        let Err(failure) = self.sees(closers).await else {
+            return Ok(());
+        };
+        match self.sees(self.attempt.wrapper_closers.get()).await {
+            Err(Failure::Mismatch) => Err(failure),
+            outcome => outcome.map(drop),
         }
     }
 
-    /// Reports something that the client may want to know.
+    /// Settles a closing tag that is due after a call, or what the end of the input left of it.
+    pub async fn close(&self, patterns: &[&'static str]) -> bool {
+        match self.skip_tag(patterns).await {
+            // A bracket is as likely to be the one that is out of place.
+            Ok(index) if !patterns[index].bytes().any(|b| b.is_ascii_alphabetic()) => self.settle(),
+            Ok(_) => self.closed(),
+            Err(Failure::Cut) => {
+                // A tag may be a stop token, which the parser is not given.
+                if !patterns.iter().any(|closer| pattern::is_tag(closer)) {
+                    self.spoil_trial();
+                }
+                self.settle_rest();
+            }
+            Err(Failure::Mismatch) => return false,
+        }
+        true
+    }
+
+    /// Settles what was read as a tag that closes a call or its wrapper, which completes the call.
+    pub fn closed(&self) {
+        if let [missing, ..] = self.attempt.missing_closer.take() {
+            self.added_closer(missing);
+        }
+        self.settle();
+        if let (Stage::Unconfirmed(end), Some(hold)) = (self.stage(), self.lexicon.next_call) {
+            self.expect_from(end, hold);
+        }
+        self.confirm_call();
+        if let Sink::Trial(transcript) = &mut self.writer.borrow_mut().sink {
+            transcript.close(self.position());
+        }
+    }
+
+    /// Whether what comes next looks like more of the arguments that have just ended.
+    pub(crate) async fn sees_leftover(&self) -> bool {
+        let marks = self.sees(&["}", "]", ")", "\"", "'", ","]).await;
+        marks.is_ok() && self.sees(&self.lexicon.openers).await.is_err()
+    }
+
+    /// Says that one of `closers` was due at the position, and did not come.
+    pub fn missed_closer(&self, closers: Patterns) {
+        if !usual(closers).is_empty() {
+            self.attempt.missing_closer.set(closers);
+        }
+    }
+
+    pub(crate) fn added_closer(&self, closer: &str) {
+        let change = ["added the missing ", &quote(closer.trim_ascii())].concat();
+        let offset = self.input.settled.get();
+        self.writer.borrow_mut().note_mend(offset, change.into());
+        self.spoil_trial();
+    }
+
+    /// Notes what was changed to mend a slip in spelling. It is reported at the end of the call.
+    pub fn mended(&self, change: &'static str) {
+        let mut writer = self.writer.borrow_mut();
+        writer.note_mend(self.position(), change.into());
+    }
+
+    /// As [`mended`](Self::mended), for a delimiter. No other is mended in the same call.
+    pub fn mended_markup(&self, change: &'static str) {
+        self.mended(change);
+        self.spoil_trial();
+    }
+
+    /// Says that the markup is not as it should be, so that no mend may lead to this reading.
+    pub(crate) fn spoil_trial(&self) {
+        if let Sink::Trial(transcript) = &mut self.writer.borrow_mut().sink {
+            transcript.spoil();
+        }
+    }
+
+    /// Has a mend looked for, although the grammar could read on. It goes on only if there is none.
+    pub(crate) fn suspect(&self, suspicion: Suspicion) -> impl Future<Output = ()> {
+        let mut is_due = matches!(self.writer.borrow().sink, Sink::Client | Sink::Trial(_));
+        poll_fn(move |_| {
+            if !std::mem::take(&mut is_due) {
+                return Poll::Ready(());
+            }
+            self.attempt.suspicion.set(Some(suspicion));
+            Poll::Pending
+        })
+    }
+
+    /// Reports something at the position that the client may want to know.
     pub fn diagnose(&self, kind: DiagnosticKind, message: String) {
-        let position = self.position();
-        let event = EventKind::Diagnostic(Diagnostic { kind, message });
-        self.with_events(|events| events.push(event, position..position));
+        self.diagnose_at(self.position(), kind, &message);
     }
 
-    fn emit(&self, event: EventKind) {
-        let input = self.input.borrow();
-        if !self.calls.borrow().echoing {
-            self.with_events(|events| events.push(event, input.settled..input.position));
-        }
-    }
-
-    fn with_events(&self, add: impl FnOnce(&mut Events)) {
-        match &mut self.calls.borrow_mut().deferred {
-            Some(deferred) => add(deferred),
-            None => add(&mut self.events.borrow_mut()),
+    pub(crate) fn diagnose_at(&self, offset: usize, kind: DiagnosticKind, message: &str) {
+        if let Sink::Client | Sink::Text = self.writer.borrow().sink {
+            self.reply.borrow_mut().diagnostic(kind, message, offset);
         }
     }
 
     /// Settles what was read as part of a call.
     pub fn settle(&self) {
-        let calls = self.calls.borrow();
-        if calls.captured.is_some() {
+        let writer = self.writer.borrow();
+        if writer.is_capturing() {
             return;
         }
-        if calls.echoing {
-            return self.text();
+        self.fault.clear();
+        match writer.sink {
+            Sink::Text => self.text(),
+            _ => self.input.settled.set(self.position()),
         }
-        let mut input = self.input.borrow_mut();
-        input.settled = input.position;
-    }
-
-    /// Adds JSON to the arguments, and settles what was read.
-    pub fn write(&self, json: &str) {
-        if !json.is_empty() {
-            self.with_arguments(&mut |arguments| arguments.push_str(json));
-        }
-        self.settle();
-    }
-
-    /// Adds `text` to the JSON string that is open in the arguments, and settles what was read.
-    pub fn write_escaped(&self, text: &str) {
-        if !text.is_empty() {
-            self.with_arguments(&mut |arguments| json::escape_into(arguments, text));
-        }
-        self.settle();
-    }
-
-    /// As [`write`](Self::write) or [`write_escaped`](Self::write_escaped), for the input from
-    /// `start` to the position.
-    pub fn write_since(&self, start: usize, escape: bool) {
-        if start < self.position() {
-            let add = if escape {
-                json::escape_into
-            } else {
-                String::push_str
-            };
-            self.with_arguments(&mut |arguments| add(arguments, &self.since(start)));
-            self.settle();
-        }
-    }
-
-    fn with_arguments(&self, add: &mut dyn FnMut(&mut String)) {
-        let calls = &mut *self.calls.borrow_mut();
-        let input = self.input.borrow();
-        let source = input.settled..input.position;
-        match (&mut calls.captured, &mut calls.deferred) {
-            _ if calls.muted > 0 => {}
-            (Some(captured), _) => add(captured),
-            _ if calls.echoing => {}
-            (_, Some(deferred)) => add(deferred.text(TextKind::Arguments, source)),
-            _ => add(self.events.borrow_mut().text(TextKind::Arguments, source)),
-        }
-    }
-
-    /// Runs `reading` with nothing emitted or settled, and returns the JSON that it wrote.
-    pub async fn capture(
-        &self,
-        reading: impl Future<Output = Result<(), Failure>>,
-    ) -> Result<String, Failure> {
-        let outer = self.calls.borrow_mut().captured.replace(String::new());
-        let muted = take(&mut self.calls.borrow_mut().muted);
-        let outcome = reading.await;
-        let mut calls = self.calls.borrow_mut();
-        calls.muted = muted;
-        let captured = replace(&mut calls.captured, outer);
-        outcome.map(|()| captured.unwrap_or_default())
-    }
-
-    /// Waits for more of a string argument. Until one of `stops` arrives, the host may add the
-    /// text to the string itself, less any `withheld` bytes at its end. If `tags` start with `<`,
-    /// that byte stops only where one of them may start.
-    pub fn more_argument(
-        &self,
-        target: Target,
-        stops: ByteSet,
-        withheld: ByteSet,
-        tags: &[&str],
-    ) -> impl Future<Output = bool> + use<'_> {
-        let calls = self.calls.borrow();
-        if calls.muted > 0 || calls.captured.is_some() || calls.deferred.is_some() {
-            let stops = match target {
-                Target::JsonArgument => stops.and(b"\""),
-                _ => stops,
-            };
-            return self.wait(Some(hold_until(stops)));
-        }
-        let second_bytes = pattern::after_bracket(tags);
-        let bracket: &[u8] = if second_bytes == ByteSet::NONE {
-            b""
-        } else {
-            b"<"
-        };
-        let pass = Pass {
-            target,
-            stop_bytes: stops.to_wit(),
-            withheld_bytes: withheld.without(stops).and(bracket).to_wit(),
-            second_bytes: second_bytes.to_wit(),
-        };
-        let is_clear = !calls.echoing && self.input.borrow().held_bytes() == 0;
-        self.wait(is_clear.then_some(Promise::Pass(pass)))
     }
 }

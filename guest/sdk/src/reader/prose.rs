@@ -1,11 +1,10 @@
 //! Writing reasoning and content.
 
-use std::cell::Ref;
-
-use super::output::Prose;
-use super::{Channel, Reader};
-use crate::ByteSet;
-use crate::wit::{Pass, Promise, Target};
+use super::Reader;
+use crate::byte_set::ByteSet;
+use crate::prose::{Channel, Prose};
+use crate::stops::Stops;
+use crate::wit::Target;
 
 impl Reader {
     /// The channel that text goes to.
@@ -13,81 +12,95 @@ impl Reader {
         self.channel.get()
     }
 
+    pub(crate) fn is_looking_ahead(&self) -> bool {
+        self.input.pinned.get().is_some()
+    }
+
     /// Settles what was read as markup, after which text goes to `channel`.
     pub fn switch(&self, channel: Channel) {
         self.markup();
-        self.channel.set(channel);
-        self.markup();
+        if !self.is_looking_ahead() {
+            self.channel.set(channel);
+            self.is_for_user.set(false);
+            self.markup();
+        }
+    }
+
+    /// Says that the text up to the next [`switch`](Self::switch) is a message to the user, which
+    /// holds no calls.
+    pub fn address_user(&self) {
+        self.is_for_user
+            .update(|old| old || !self.is_looking_ahead());
+    }
+
+    pub(crate) fn is_for_user(&self) -> bool {
+        self.is_for_user.get()
     }
 
     /// Settles what was read as markup that stands between two runs of text.
     pub fn markup(&self) {
-        self.prose.borrow_mut()[self.channel() as usize].markup();
-        let mut input = self.input.borrow_mut();
-        input.settled = input.position;
+        if !self.is_looking_ahead() {
+            self.prose.borrow_mut()[self.channel() as usize].markup();
+        }
+        self.input.settled.set(self.position());
     }
 
     /// Settles what was read as text of the current channel.
     pub fn text(&self) {
-        let mut input = self.input.borrow_mut();
-        if input.settled < input.position {
-            let prose = &mut self.prose.borrow_mut()[self.channel() as usize];
-            let text = input.between(input.settled, input.position);
-            prose.write(text, input.position, &mut self.events.borrow_mut());
-            input.settled = input.position;
+        let start = self.input.settled.replace(self.position());
+        if start < self.position() && !self.is_looking_ahead() {
+            self.with_since(start, |text| self.write_prose(text));
         }
+    }
+
+    fn write_prose(&self, text: &str) {
+        let prose = &mut self.prose.borrow_mut()[self.channel() as usize];
+        prose.write(text, self.position(), &mut self.reply.borrow_mut());
     }
 
     /// Whether `channel` has had anything but whitespace.
     pub fn has_text(&self, channel: Channel) -> bool {
-        self.prose(channel).begun
+        self.prose.borrow()[channel as usize].begun
     }
 
     /// Puts `separator`, which is not in the input, after any text that the channel has had.
     pub fn separate(&self, separator: &str) {
-        let prose = &mut self.prose.borrow_mut()[self.channel() as usize];
-        if prose.begun {
-            prose.write(separator, self.position(), &mut self.events.borrow_mut());
+        if self.has_text(self.channel()) {
+            self.write_prose(separator);
         }
     }
 
     /// Waits for more input after [`text`](Self::text). Until one of `stops` arrives, the host may
     /// send it to the current channel itself.
-    pub fn more_text(&self, stops: ByteSet) -> impl Future<Output = bool> {
-        self.more_text_doubling(stops, b"")
-    }
-
-    /// As [`more_text`](Self::more_text). Those of `stops` that are `doubled` stop only in pairs.
-    pub(crate) fn more_text_doubling(
-        &self,
-        stops: ByteSet,
-        doubled: &[u8],
-    ) -> impl Future<Output = bool> + use<'_> {
-        let prose = self.prose(self.channel());
-        let promise =
-            if prose.is_fresh() || prose.held_bytes() > 0 || self.input.borrow().held_bytes() > 0 {
-                self.holding(&ByteSet::SPACE.complement())
-            } else {
-                let target = match self.channel() {
-                    Channel::Reasoning => Target::Reasoning,
-                    Channel::Content => Target::Content,
-                };
-                Promise::Pass(Pass {
-                    target,
-                    stop_bytes: stops.to_wit(),
-                    withheld_bytes: ByteSet::SPACE.without(stops).and(doubled).to_wit(),
-                    second_bytes: ByteSet::of(doubled).to_wit(),
-                })
+    pub fn more_text(&self, stops: &Stops) -> impl Future<Output = bool> + use<'_> {
+        let holds_nothing = self.ask_prose(|prose| !prose.is_fresh() && prose.held_bytes() == 0);
+        if holds_nothing && self.input.held_bytes() == 0 {
+            let target = match self.channel() {
+                Channel::Reasoning => Target::Reasoning,
+                Channel::Content => Target::Content,
             };
-        self.wait(Some(promise))
+            self.promise_pass(target, stops, &ByteSet::SPACE);
+        } else {
+            self.promise_hold(&ByteSet::SPACE.complement());
+        }
+        self.more()
     }
 
-    pub(crate) fn prose(&self, channel: Channel) -> Ref<'_, Prose> {
-        Ref::map(self.prose.borrow(), |prose| &prose[channel as usize])
+    /// Asks something of the current channel's text.
+    pub(crate) fn ask_prose<T>(&self, ask: impl FnOnce(&Prose) -> T) -> T {
+        ask(&self.prose.borrow()[self.channel() as usize])
+    }
+
+    /// All the input that is kept because its meaning is open.
+    pub(crate) fn held_bytes(&self) -> usize {
+        let blank: usize = self.prose.borrow().iter().map(Prose::held_bytes).sum();
+        let writer = self.writer.borrow();
+        let diverted: usize = writer.diversions.iter().map(|(_, text)| text.len()).sum();
+        self.input.held_bytes().max(diverted) + blank
     }
 
     /// Releases the whitespace that ends the input.
     pub fn finish_prose(&self) {
-        self.prose.borrow_mut()[self.channel() as usize].finish(&mut self.events.borrow_mut());
+        self.prose.borrow_mut()[self.channel() as usize].finish(&mut self.reply.borrow_mut());
     }
 }

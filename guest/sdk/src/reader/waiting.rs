@@ -4,36 +4,43 @@
 //! into every grammar that uses them.
 
 use std::future::poll_fn;
+use std::ops::Range;
 use std::task::Poll;
 
-use super::forecast::{Forecast, Outline, hold_until};
-use super::{Failure, Reader};
-use crate::ByteSet;
-use crate::pattern::{self, Match, Tag};
-use crate::wit::Promise;
+use super::Reader;
+use crate::byte_set::ByteSet;
+use crate::failure::Failure;
+use crate::fault::Expected;
+use crate::lexicon::HoldId;
+use crate::matcher::{Miss, Progress, Subject};
+use crate::pattern::{self, Tag};
+use crate::stops::Stops;
+use crate::wit::Target;
 
 const NOT_SPACE: ByteSet = ByteSet::SPACE.complement();
+
+/// What probably comes next, from an offset of the input on.
+#[derive(Clone, Copy, Default)]
+pub(super) enum Expectation {
+    #[default]
+    None,
+    /// Most are never waited on, so their hold is looked up late.
+    Patterns(usize, [&'static str; 3], Option<&'static ByteSet>),
+    /// A hold, and how much of its text is used up.
+    Following(usize, HoldId, usize),
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Search {
     Here,
     AfterSpace,
     Peek,
+    PeekHead,
 }
 
 impl Reader {
     /// Waits for more input, or for the news that there is none. False if that is known already.
-    pub fn more(&self) -> impl Future<Output = bool> {
-        self.wait(None)
-    }
-
-    /// As [`more`](Self::more), for a grammar that has nothing to emit before one of `stops`.
-    pub fn more_until(&self, stops: ByteSet) -> impl Future<Output = bool> {
-        self.wait(Some(self.holding(&stops)))
-    }
-
-    pub(crate) fn wait(&self, promise: Option<Promise>) -> impl Future<Output = bool> {
-        self.promise.set(promise);
+    pub fn more(&self) -> impl Future<Output = bool> + use<'_> {
         let mut waited = false;
         poll_fn(move |_| {
             if waited || self.has_ended() {
@@ -44,57 +51,115 @@ impl Reader {
         })
     }
 
+    /// As [`more`](Self::more), for a grammar that has nothing to emit before one of `stops`.
+    pub fn more_until(&self, stops: &ByteSet) -> impl Future<Output = bool> + use<'_> {
+        self.promise_hold(stops);
+        self.more()
+    }
+
     /// Says that these patterns probably come next, and that nothing is due before their end or
     /// the end of a `{name}` in them. The host can then collect them without calling in.
-    pub fn foresee(&self, patterns: [&'static str; 3]) {
-        self.forecast
-            .replace(Forecast::Patterns(self.position(), patterns, None));
+    pub fn anticipate(&self, patterns: [&'static str; 3]) {
+        let expectation = Expectation::Patterns(self.position(), patterns, None);
+        self.expectation.set(expectation);
     }
 
-    /// As [`foresee`](Self::foresee), and after the patterns nothing is due before one of `stops`.
-    pub fn foresee_until(&self, patterns: [&'static str; 3], stops: &'static ByteSet) {
-        self.forecast
-            .replace(Forecast::Patterns(self.position(), patterns, Some(stops)));
+    /// As [`anticipate`](Self::anticipate), and after the patterns nothing is due before one of `stops`.
+    pub fn anticipate_until(&self, patterns: [&'static str; 3], stops: &'static ByteSet) {
+        let expectation = Expectation::Patterns(self.position(), patterns, Some(stops));
+        self.expectation.set(expectation);
     }
 
-    pub(crate) fn foresee_outline(&self, outline: Outline) {
-        self.forecast
-            .replace(Forecast::Outlined(self.position(), outline));
+    pub(crate) fn expect_from(&self, offset: usize, hold: HoldId) {
+        self.expectation
+            .set(Expectation::Following(offset, hold, 0));
     }
 
-    fn foreseen(&self) -> Option<Promise> {
-        self.forecast.borrow_mut().promise(&self.input.borrow())
+    pub(super) fn promise_pass(&self, target: Target, stops: &Stops, withheld: &ByteSet) {
+        if !self.has_ended() {
+            self.reply.borrow_mut().pass(target, stops, withheld);
+        }
     }
 
-    pub(super) fn holding(&self, stops: &ByteSet) -> Promise {
-        self.foreseen().unwrap_or_else(|| hold_until(*stops))
+    /// Promises what is anticipated, or else that nothing is due before one of `stops`.
+    #[inline(never)]
+    pub(super) fn promise_hold(&self, stops: &ByteSet) {
+        if !self.has_ended() && !self.promise_anticipated() && *stops != ByteSet::ALL {
+            self.reply.borrow_mut().hold("", stops);
+        }
+    }
+
+    /// False if nothing is anticipated, or the input has left it.
+    fn promise_anticipated(&self) -> bool {
+        let (start, hold, used) = match self.expectation.take() {
+            Expectation::Patterns(start, patterns, stops) if self.input.has_whole(start) => {
+                (start, self.lexicon.hold(patterns, stops), 0)
+            }
+            Expectation::Following(start, hold, used) if self.input.has_whole(start) => {
+                (start, hold, used)
+            }
+            _ => return false,
+        };
+        let used = self.promise_rest_of(hold, used, start);
+        let length = self.input.length();
+        let rest = used.map(|used| Expectation::Following(length, hold, used));
+        self.expectation.set(rest.unwrap_or_default());
+        used.is_some()
+    }
+
+    fn promise_rest_of(&self, hold: HoldId, used: usize, start: usize) -> Option<usize> {
+        self.lexicon.with_hold(hold, |hold| {
+            let used = self
+                .input
+                .with_bytes(start, |text| hold.follow(used, text))?;
+            let mut reply = self.reply.borrow_mut();
+            reply.hold(&hold.expected[used..], &hold.stops);
+            Some(used)
+        })
     }
 
     /// Waits for one of `stops`, unless the input has ended.
-    #[inline(never)]
     fn suspend(&self, stops: &ByteSet) -> Poll<Failure> {
         if self.has_ended() {
             return Poll::Ready(Failure::Cut);
         }
-        self.promise.set(Some(self.holding(stops)));
+        self.promise_hold(stops);
         Poll::Pending
     }
 
     /// The next byte, or `Cut` at the end of the input.
     pub fn peek(&self) -> impl Future<Output = Result<u8, Failure>> {
-        poll_fn(|_| match self.next_byte() {
+        poll_fn(|_| self.poll_byte())
+    }
+
+    #[inline(never)]
+    fn poll_byte(&self) -> Poll<Result<u8, Failure>> {
+        match self.next_byte() {
             Some(byte) => Poll::Ready(Ok(byte)),
             None => self.suspend(&ByteSet::ALL).map(Err),
-        })
+        }
     }
 
     /// Waits until `bytes` have arrived beyond the position, or the input ends.
     pub fn need(&self, bytes: usize) -> impl Future<Output = ()> {
-        poll_fn(move |_| {
-            if self.rest().len() < bytes {
-                self.suspend(&ByteSet::ALL).map(drop)
-            } else {
-                Poll::Ready(())
+        poll_fn(
+            move |_| match self.available() < bytes && !self.has_ended() {
+                true => Poll::Pending,
+                false => Poll::Ready(()),
+            },
+        )
+    }
+
+    /// Skips whitespace and returns the byte after it, if that is known.
+    #[inline]
+    fn skip_gap(&self) -> Option<u8> {
+        self.input.with_bytes(self.position(), |rest| match *rest {
+            [first, ..] if first > b' ' && first != b'\\' => Some(first),
+            _ => {
+                let (gap, is_undecided) = self.lexicon.tokens.quirks.gap(rest);
+                self.advance(gap);
+                let next = rest.get(gap).copied();
+                next.filter(|_| !is_undecided || self.has_ended())
             }
         })
     }
@@ -106,109 +171,220 @@ impl Reader {
 
     #[inline(never)]
     fn poll_space(&self) -> Poll<Result<u8, Failure>> {
-        let next = self.input.borrow_mut().skip_gap();
-        next.map_or_else(
-            || self.suspend(&NOT_SPACE).map(Err),
-            |byte| Poll::Ready(Ok(byte)),
-        )
+        match self.skip_gap() {
+            Some(byte) => Poll::Ready(Ok(byte)),
+            None => self.suspend(&NOT_SPACE).map(Err),
+        }
+    }
+
+    /// Skips whitespace, and tells whether the model ended its turn after that.
+    pub fn ends_turn(&self) -> impl Future<Output = bool> {
+        poll_fn(|_| {
+            self.poll_space()
+                .map(|next| next.is_err() && self.turn_stopped())
+        })
     }
 
     /// Skips whitespace and then `byte`.
     pub fn expect(&self, byte: u8) -> impl Future<Output = Result<(), Failure>> {
-        poll_fn(move |_| {
-            self.poll_space().map(|next| {
-                (next? == byte)
-                    .then(|| self.advance(1))
-                    .ok_or(Failure::Mismatch)
-            })
+        poll_fn(move |_| self.poll_expect(byte))
+    }
+
+    #[inline(never)]
+    fn poll_expect(&self, byte: u8) -> Poll<Result<(), Failure>> {
+        self.poll_space().map(|next| {
+            if next == Ok(byte) {
+                self.advance(1);
+                return Ok(());
+            }
+            self.note_expected_byte(byte);
+            Err(next.err().unwrap_or(Failure::Mismatch))
         })
+    }
+
+    pub(crate) fn note_expected_byte(&self, byte: u8) {
+        const MARKS: &str = "{}[](),:;=<>\"'";
+        let expected = match MARKS.bytes().position(|mark| mark == byte) {
+            Some(index) => Expected::Text(&MARKS[index..=index]),
+            None => Expected::Kind("another character"),
+        };
+        self.fault.note(self.position(), self.position(), expected);
     }
 
     /// Moves to the next of `stops`, or to the end of the input with `Cut`.
     pub fn skip_until(&self, stops: &ByteSet) -> impl Future<Output = Result<(), Failure>> {
-        poll_fn(|_| {
-            if self.scan(stops) {
-                Poll::Ready(Ok(()))
-            } else {
-                self.suspend(stops).map(Err)
-            }
+        poll_fn(|_| match self.scan(stops) {
+            true => Poll::Ready(Ok(())),
+            false => self.suspend(stops).map(Err),
         })
     }
 
     /// Reads one of `patterns`, after any whitespace. On failure the position is unchanged, and
     /// `Cut` means that the input ends in whitespace or inside such a tag.
-    pub fn tag(&self, patterns: &[&str]) -> impl Future<Output = Result<Tag, Failure>> {
-        self.search(patterns, Search::AfterSpace)
+    pub fn tag(&self, patterns: &[&'static str]) -> impl Future<Output = Result<Tag, Failure>> {
+        let start = self.position();
+        poll_fn(move |_| self.poll_slots(patterns, Search::AfterSpace, start))
     }
 
     /// As [`tag`](Self::tag), but no whitespace may come first.
-    pub fn tag_here(&self, patterns: &[&str]) -> impl Future<Output = Result<Tag, Failure>> {
-        self.search(patterns, Search::Here)
+    pub fn tag_here(
+        &self,
+        patterns: &[&'static str],
+    ) -> impl Future<Output = Result<Tag, Failure>> {
+        let start = self.position();
+        poll_fn(move |_| self.poll_slots(patterns, Search::Here, start))
     }
 
     /// As [`tag`](Self::tag), but the position never moves.
-    pub fn peek_tag(&self, patterns: &[&str]) -> impl Future<Output = Result<Tag, Failure>> {
+    pub fn peek_tag(
+        &self,
+        patterns: &[&'static str],
+    ) -> impl Future<Output = Result<Tag, Failure>> {
+        let start = self.position();
+        poll_fn(move |_| self.poll_slots(patterns, Search::Peek, start))
+    }
+
+    /// As [`tag`](Self::tag), for a grammar that needs only the pattern's index.
+    pub fn skip_tag(
+        &self,
+        patterns: &[&'static str],
+    ) -> impl Future<Output = Result<usize, Failure>> {
+        self.search(patterns, Search::AfterSpace)
+    }
+
+    /// As [`skip_tag`](Self::skip_tag), but no whitespace may come first.
+    pub fn skip_tag_here(
+        &self,
+        patterns: &[&'static str],
+    ) -> impl Future<Output = Result<usize, Failure>> {
+        self.search(patterns, Search::Here)
+    }
+
+    /// As [`skip_tag`](Self::skip_tag), but the position never moves.
+    pub fn sees(&self, patterns: &[&'static str]) -> impl Future<Output = Result<usize, Failure>> {
         self.search(patterns, Search::Peek)
+    }
+
+    /// As [`sees`](Self::sees), for the text before each pattern's first slot. A pattern that
+    /// starts with a slot must match whole.
+    pub fn sees_start(
+        &self,
+        patterns: &[&'static str],
+    ) -> impl Future<Output = Result<usize, Failure>> {
+        self.search(patterns, Search::PeekHead)
     }
 
     fn search(
         &self,
-        patterns: &[&str],
+        patterns: &[&'static str],
         search: Search,
-    ) -> impl Future<Output = Result<Tag, Failure>> {
+    ) -> impl Future<Output = Result<usize, Failure>> {
         let start = self.position();
-        poll_fn(move |_| self.poll_tag(patterns, search, start))
+        poll_fn(move |_| self.poll_tag(patterns, search, start, None))
+    }
+
+    #[inline(never)]
+    fn poll_slots(
+        &self,
+        patterns: &[&'static str],
+        search: Search,
+        start: usize,
+    ) -> Poll<Result<Tag, Failure>> {
+        let mut tag = Tag::default();
+        let found = self.poll_tag(patterns, search, start, Some(&mut tag));
+        found.map_ok(|index| Tag { index, ..tag })
     }
 
     #[inline(never)]
     fn poll_tag(
         &self,
-        patterns: &[&str],
+        patterns: &[&'static str],
         search: Search,
         start: usize,
-    ) -> Poll<Result<Tag, Failure>> {
-        let mut input = self.input.borrow_mut();
-        let next = if search == Search::Here {
-            input.next_byte()
-        } else {
-            input.skip_gap()
+        slots: Option<&mut Tag>,
+    ) -> Poll<Result<usize, Failure>> {
+        if patterns.is_empty() {
+            return Poll::Ready(Err(Failure::Mismatch));
+        }
+        let next = match search {
+            Search::Here => self.next_byte(),
+            _ => self.skip_gap(),
         };
+        let here = self.position();
         let mut failure = Failure::Mismatch;
         for (index, &pattern) in patterns.iter().enumerate() {
-            match next.map_or(Match::More, |next| pattern::compare(&input, next, pattern)) {
-                Match::No => {}
-                Match::Yes(tag) => {
-                    input.position = if search == Search::Peek {
-                        start
-                    } else {
-                        tag.end
-                    };
-                    return Poll::Ready(Ok(Tag { index, ..tag }));
+            let mut progress = Progress {
+                expected: pattern,
+                ..Progress::default()
+            };
+            let outcome = match (next, pattern.as_bytes()) {
+                (None, _) => Err(Miss::RanOut),
+                (Some(next), &[first, ..]) if first != next && is_plain(first) => {
+                    Err(Miss::Differs)
                 }
-                Match::More if input.end.is_some() => failure = Failure::Cut,
-                Match::More => {
-                    drop(input);
-                    let rest_of_tag = || {
-                        Outline::new(&[pattern], None)
-                            .after(&self.rest())
-                            .map(Outline::into_promise)
-                    };
-                    self.promise.set(self.foreseen().or_else(rest_of_tag));
+                _ => self.compare(pattern, search == Search::PeekHead, &mut progress),
+            };
+            match outcome {
+                Ok(()) => {
+                    if let Some(tag) = slots {
+                        tag.name = self.slot_text(progress.name);
+                        tag.detail = self.slot_text(progress.detail);
+                    }
+                    self.input.position.set(match search {
+                        Search::Here | Search::AfterSpace => here + progress.read,
+                        Search::Peek | Search::PeekHead => start,
+                    });
+                    return Poll::Ready(Ok(index));
+                }
+                Err(Miss::RanOut) if !self.has_ended() => {
+                    if !self.promise_anticipated() {
+                        let due = match search {
+                            Search::PeekHead => pattern::head(pattern),
+                            _ => pattern,
+                        };
+                        self.promise_rest_of(self.lexicon.hold([due, "", ""], None), 0, here);
+                    }
                     return Poll::Pending;
                 }
+                Err(Miss::RanOut) => failure = Failure::Cut,
+                Err(Miss::Differs) => {}
             }
+            let expected = Expected::Text(progress.expected);
+            self.fault
+                .note(here + progress.read, here + progress.due, expected);
         }
-        input.position = start;
+        self.input.position.set(start);
         Poll::Ready(Err(failure))
     }
 
-    /// Settles a closing tag that is due after a call, or what the end of the input left of it.
-    pub async fn close(&self, patterns: &[&str]) -> bool {
-        match self.tag(patterns).await {
-            Ok(_) => self.settle(),
-            Err(Failure::Cut) => self.settle_rest(),
-            Err(Failure::Mismatch) => return false,
-        }
-        true
+    fn compare(
+        &self,
+        pattern: &'static str,
+        head_only: bool,
+        progress: &mut Progress,
+    ) -> Result<(), Miss> {
+        self.input.with_buffer(|excerpt, start| {
+            let subject = Subject {
+                excerpt,
+                start,
+                has_ended: self.has_ended(),
+            };
+            self.lexicon.with_matcher(pattern, |matcher| {
+                matcher.run(&subject, head_only, progress)
+            })
+        })
     }
+
+    /// The text of a slot, which is given from the position on.
+    fn slot_text(&self, slot: Range<usize>) -> String {
+        match slot.is_empty() {
+            true => String::new(),
+            false => self.with_rest(|rest| rest[slot].trim_ascii_end().to_owned()),
+        }
+    }
+}
+
+/// Whether input that matches a pattern starts with the pattern's own first byte.
+fn is_plain(first: u8) -> bool {
+    first > b'"' && first != b'{'
 }

@@ -226,6 +226,19 @@ fn text_cases_pass_however_they_are_cut() {
 }
 
 #[test]
+fn auto_reads_what_every_template_writes() {
+    let lines = include_str!("../../../../tests/cases/templates.jsonl").lines();
+    let cases: Vec<Case> = lines
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
+    assert!(cases.len() > 1000);
+    for case in cases {
+        let parser = "auto".to_owned();
+        Case { parser, ..case }.check();
+    }
+}
+
+#[test]
 fn token_cases_pass_however_they_are_cut() {
     let mut cases = cases();
     cases.retain(|case| case.token_ids.is_some());

@@ -119,6 +119,10 @@ fn slips_and_unknown_tools_are_reported_and_clean_calls_are_not() {
     );
     assert_eq!(
         kinds(r#"{"name": "find", "arguments": {"a" 1}}"#),
+        [DiagnosticKind::Mended]
+    );
+    assert_eq!(
+        kinds(r#"{"name": "find", "arguments": {"a": one}}"#),
         [DiagnosticKind::Unreadable]
     );
 }

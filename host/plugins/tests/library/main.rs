@@ -2,6 +2,7 @@
 
 mod cases;
 mod details;
+mod diagnostics;
 mod formats;
 mod hot_loading;
 mod sandbox;

@@ -1,9 +1,8 @@
-//! The events of a stream, and the whitespace that is held back from them.
+//! Reasoning and content, and the whitespace that is held back from them.
 
 use std::mem::take;
-use std::ops::Range;
 
-use crate::wit::{Event, EventKind, Span};
+use crate::packed::{Reply, TextKind};
 
 /// Where text outside calls goes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -15,50 +14,11 @@ pub enum Channel {
     Content,
 }
 
-#[derive(Clone, Copy)]
-pub(crate) enum TextKind {
-    Prose(Channel),
-    Arguments,
-}
-
-#[derive(Default)]
-pub(crate) struct Events {
-    pub(crate) list: Vec<Event>,
-    pub(crate) spans: bool,
-}
-
-impl Events {
-    pub(crate) fn push(&mut self, kind: EventKind, source: Range<usize>) {
-        let span = self.spans.then_some(Span {
-            start: source.start as u64,
-            end: source.end as u64,
-        });
-        self.list.push(Event { kind, span });
-    }
-
-    /// The string to add text of this kind to: the last event's, if it runs on.
-    pub(crate) fn text(&mut self, kind: TextKind, source: Range<usize>) -> &mut String {
-        let empty = match kind {
-            TextKind::Prose(Channel::Reasoning) => EventKind::Reasoning(String::new()),
-            TextKind::Prose(Channel::Content) => EventKind::Content(String::new()),
-            TextKind::Arguments => EventKind::Arguments(String::with_capacity(32)),
-        };
-        let runs_on = |last: &&mut Event| {
-            std::mem::discriminant(&last.kind) == std::mem::discriminant(&empty)
-                && last.span.is_none_or(|span| span.end == source.start as u64)
-        };
-        match self.list.last_mut().filter(runs_on) {
-            Some(Event {
-                span: Some(span), ..
-            }) => span.end = source.end as u64,
-            Some(_) => {}
-            None => self.push(empty, source),
-        }
-        match self.list.last_mut().map(|event| &mut event.kind) {
-            Some(
-                EventKind::Reasoning(text) | EventKind::Content(text) | EventKind::Arguments(text),
-            ) => text,
-            _ => unreachable!("the last event is text"),
+impl Channel {
+    fn kind(self) -> TextKind {
+        match self {
+            Self::Reasoning => TextKind::Reasoning,
+            Self::Content => TextKind::Content,
         }
     }
 }
@@ -71,12 +31,10 @@ struct Blank {
 }
 
 impl Blank {
-    fn release(&mut self, channel: Channel, events: &mut Events) {
+    fn release(&mut self, channel: Channel, reply: &mut Reply) {
         if !self.text.is_empty() {
             let source = self.end.saturating_sub(self.text.len())..self.end;
-            events
-                .text(TextKind::Prose(channel), source)
-                .push_str(&self.text);
+            reply.text(channel.kind(), &self.text, source);
             self.text.clear();
         }
     }
@@ -112,12 +70,17 @@ impl Prose {
         self.is_fresh() || self.trailing.text.contains('\n')
     }
 
+    /// Whether the text so far ends with a space between words.
+    pub(crate) fn is_mid_sentence(&self) -> bool {
+        !self.at_line_start() && !self.trailing.text.is_empty()
+    }
+
     pub(crate) fn held_bytes(&self) -> usize {
         self.before_markup.text.len() + self.trailing.text.len()
     }
 
     /// Adds `text`, which ends at offset `end` of the input.
-    pub(crate) fn write(&mut self, text: &str, end: usize, events: &mut Events) {
+    pub(crate) fn write(&mut self, text: &str, end: usize, reply: &mut Reply) {
         let (solid, trailing) = text.split_at(text.trim_ascii_end().len());
         if !solid.is_empty() {
             let solid_end = end.saturating_sub(trailing.len());
@@ -129,11 +92,9 @@ impl Prose {
                 let blank = &mut self.trailing.text;
                 blank.drain(..blank.rfind('\n').map_or(blank.len(), |newline| newline + 1));
             }
-            self.before_markup.release(self.channel, events);
-            self.trailing.release(self.channel, events);
-            events
-                .text(TextKind::Prose(self.channel), word_start..solid_end)
-                .push_str(word);
+            self.before_markup.release(self.channel, reply);
+            self.trailing.release(self.channel, reply);
+            reply.text(self.channel.kind(), word, word_start..solid_end);
             (self.begun, self.after_markup) = (true, false);
         }
         self.hold(trailing, end);
@@ -154,9 +115,9 @@ impl Prose {
         self.after_markup = true;
     }
 
-    pub(crate) fn finish(&mut self, events: &mut Events) {
+    pub(crate) fn finish(&mut self, reply: &mut Reply) {
         if !self.after_markup {
-            self.trailing.release(self.channel, events);
+            self.trailing.release(self.channel, reply);
         }
     }
 }

@@ -20,6 +20,8 @@ const PARTS: Patterns = &[
     "json",
     "code",
 ];
+/// Listed so that a value with no closing tag does not run on into the next call.
+const NEXT_CALL: &str = "<|start|>assistant to={name}";
 /// More parts than any header has.
 const MAX_PARTS: usize = 8;
 
@@ -43,14 +45,18 @@ struct Address {
 }
 
 impl Address {
-    async fn read(&mut self, reader: &Reader) -> Result<(), Failure> {
+    async fn read(&mut self, reader: &Reader, terminators: Patterns) -> Result<(), Failure> {
         for _ in 0..MAX_PARTS {
+            // A message may be empty, and then its header need not end.
+            if reader.sees(terminators).await.is_ok() {
+                return Ok(());
+            }
             let tag = reader.tag(PARTS).await?;
             match PARTS[tag.index] {
                 MESSAGE => return Ok(()),
                 CHANNEL => self.channel = tag.detail,
                 // At the very end of the input, the name may be the start of a longer one.
-                RECIPIENT if reader.rest().is_empty() => return Err(Failure::Mismatch),
+                RECIPIENT if reader.available() == 0 => return Err(Failure::Mismatch),
                 RECIPIENT => self.recipient = tag.name,
                 _ => {}
             }
@@ -72,20 +78,35 @@ impl Address {
             );
             return None;
         }
-        Some(recipient.strip_prefix("functions.").unwrap_or(recipient))
-            .filter(|name| !name.is_empty())
+        Some(recipient.strip_prefix("functions.").unwrap_or(recipient)).filter(|&name| {
+            !name.is_empty() && (name != "assistant" || reader.offered(name).is_some())
+        })
     }
+}
+
+/// Whether the body of a message to the tool `name` is words, and no arguments.
+async fn is_prose(reader: &Reader, name: &str) -> bool {
+    let start = reader.position();
+    let first = reader.skip_space().await;
+    reader.rewind(start);
+    let is_prose = first.is_ok_and(|first| !b"{[\"'<".contains(&first));
+    if is_prose {
+        let message =
+            format!("the message to `{name}` is kept as text: expected `{{`, found prose");
+        reader.diagnose(DiagnosticKind::Other, message);
+    }
+    is_prose
 }
 
 impl Header {
     async fn read_message(&self, reader: &Reader) -> Result<(), Failure> {
-        if reader.tag(self.terminators).await.is_ok() {
+        if reader.skip_tag(self.terminators).await.is_ok() {
             reader.switch(Channel::Content);
             return Ok(());
         }
-        let is_marked = reader.rest().starts_with('<');
+        let is_marked = reader.next_byte() == Some(b'<');
         let mut address = Address::default();
-        match address.read(reader).await {
+        match address.read(reader, self.terminators).await {
             Ok(()) => {}
             Err(Failure::Cut) if is_marked => reader.skip_rest(),
             Err(failure) => return Err(failure),
@@ -93,13 +114,13 @@ impl Header {
         let is_reasoning = match &self.recipients {
             Recipients::Roles(_) => ["self", "developer", ""].contains(&address.recipient.as_str()),
             Recipients::Tools(call) => match address.tool(reader) {
-                Some(name) => {
+                Some(name) if !is_prose(reader, name).await => {
                     return call
                         .read_body(reader, name, None, true)
                         .await
                         .map(|()| reader.switch(Channel::Content));
                 }
-                None => address.channel == "analysis",
+                _ => address.channel == "analysis",
             },
         };
         reader.switch(if is_reasoning {
@@ -107,6 +128,9 @@ impl Header {
         } else {
             Channel::Content
         });
+        if address.recipient == "user" {
+            reader.address_user();
+        }
         Ok(())
     }
 }
@@ -116,7 +140,7 @@ impl Grammar for Header {
         let own = Markers {
             openers: [OPENERS, self.terminators].concat(),
             closers: Vec::new(),
-            inner: PARTS.to_vec(),
+            inner: [PARTS, &[NEXT_CALL]].concat(),
         };
         match &self.recipients {
             Recipients::Tools(call) => own.around(call.markers()),

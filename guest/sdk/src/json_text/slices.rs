@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::nested;
-use crate::ByteSet;
+use super::escapes::unescape;
+use super::scalar::is_json_scalar;
+use crate::byte_set::ByteSet;
 
 /// The length of the value that starts `json`.
 fn value_length(json: &[u8]) -> usize {
@@ -64,8 +65,47 @@ pub fn member<'a>(json: &'a str, key: &str) -> Option<&'a str> {
 pub fn string(json: &str) -> Option<Cow<'_, str>> {
     let text = json.strip_prefix('"')?.strip_suffix('"')?;
     if text.bytes().any(|byte| byte == b'\\') {
-        nested::decode(json).map(Cow::Owned)
+        unescape(text).map(Cow::Owned)
     } else {
         Some(text.into())
     }
+}
+
+/// Whether any text, not only valid JSON, is one JSON value.
+pub(crate) fn is_json(text: &str) -> bool {
+    is_value(text.trim_ascii(), super::MAX_DEPTH - 1)
+}
+
+fn is_value(text: &str, depth: usize) -> bool {
+    let (is_object, mut rest) = match text.as_bytes() {
+        [b'{', .., b'}'] => (true, &text[1..text.len() - 1]),
+        [b'[', .., b']'] => (false, &text[1..text.len() - 1]),
+        [b'"', ..] => return is_string(text),
+        _ => return is_json_scalar(text),
+    };
+    if depth == 0 || rest.trim_ascii().is_empty() {
+        return depth > 0;
+    }
+    let mut is_key = is_object;
+    while let Some((part, after)) = rest.split_at_checked(value_length(rest.as_bytes())) {
+        let (part, next) = (part.trim_ascii(), after.bytes().next());
+        match (is_key, next) {
+            (true, Some(b':')) if is_string(part) => {}
+            (false, Some(b',')) if is_value(part, depth - 1) => {}
+            (false, None) => return is_value(part, depth - 1),
+            _ => break,
+        }
+        (is_key, rest) = (is_object && !is_key, &after[1..]);
+    }
+    false
+}
+
+fn is_string(text: &str) -> bool {
+    let mut is_escaped = false;
+    let mut may_stand_inside = |byte: u8| {
+        let is_plain = is_escaped || byte != b'"';
+        is_escaped = !is_escaped && byte == b'\\';
+        is_plain && byte >= b' '
+    };
+    string(text).is_some() && text[1..text.len() - 1].bytes().all(&mut may_stand_inside)
 }
