@@ -22,7 +22,7 @@ bench-gateway: setup
 bench-engine: bench-programs llama-build llama-gguf
     python3 tests/engine/bench.py {{ examples }}/engine_bench {{ llama }}/build/bin/llama-bench {{ gguf }}
 
-# Time tool turns, prose and concurrent clients beside llama-server.
+# Time tool turns, prose and concurrent clients, and count the turns lost to broken calls, beside llama-server.
 [group('bench')]
 bench-turns *flags: build llama-build llama-gguf
     python3 tests/bench/turns/bench.py {{ toolsift }} {{ llama }}/build/bin/llama-server {{ gguf }} {{ flags }}

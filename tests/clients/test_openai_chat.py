@@ -56,7 +56,8 @@ def test_a_cut_off_call_is_an_error_in_a_stream_and_is_accepted_back(server: Ser
 
     choice = ask(server, messages, stream=False, max_tokens=CUT_OFF_TOKENS).choices[0]
     assert choice.finish_reason == "length"
-    assert choice.message.tool_calls[0].function.arguments.startswith('{"city": "L')
+    assert choice.message.tool_calls is None
+    assert choice.message.incomplete_tool_calls[0]["function"]["arguments"].startswith('{"city": "L')
     messages += [choice.message, {"role": "user", "content": FOLLOW_UP}]
     assert ask(server, messages, stream=True).choices[0].finish_reason in ("stop", "tool_calls")
 

@@ -31,14 +31,6 @@ impl ApiError {
         }
     }
 
-    /// What must end a stream that has sent part of an incomplete call. Some agents repair the
-    /// arguments and run the call whatever the finish reason says; only an error stops them.
-    pub fn cut_off_call() -> Self {
-        let message = "A tool call was cut off before its arguments ended, and must not be run. \
-                       Raise the token limit, or ask again.";
-        Self::new(400, "incomplete_tool_call", message)
-    }
-
     /// The value of the `error` member in OpenAI's responses and streams.
     pub fn to_json(&self) -> Value {
         let kind = match self.status {

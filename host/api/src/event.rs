@@ -1,12 +1,16 @@
 //! The one event stream that every API translates from.
 
-use toolsift_stream::{Delta, FinishReason, Message};
+use toolsift_stream::{CallStatus, Delta, DiagnosticKind, FinishReason, Message};
+
+use crate::ApiError;
 
 /// One step of a turn. A turn ends with [`Event::Finish`], or else with an error.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Event {
     /// The next piece of the message.
     Delta(Delta),
+    /// A call turned out broken, and the model goes on from the fault. No earlier delta changes.
+    Repair,
     /// The turn is over.
     Finish(Finish),
 }
@@ -35,9 +39,33 @@ impl Finish {
         self.finish_reason() == "length"
     }
 
-    /// Whether the message has a call that must not be run.
-    pub fn has_incomplete_call(&self) -> bool {
-        self.message.tool_calls.iter().any(|call| !call.complete)
+    /// What must end a stream that has sent part of an incomplete call. Some agents patch up the
+    /// arguments and run the call whatever the finish reason says; only an error stops them.
+    pub fn incomplete_call_error(&self) -> Option<ApiError> {
+        let call = self.message.tool_calls.iter().find(|call| !call.complete)?;
+        let mut diagnostics = self.message.diagnostics.iter();
+        let fault = diagnostics.rfind(|diagnostic| diagnostic.kind == DiagnosticKind::Unreadable);
+        let (what, advice) = match (call.status, &self.stop_string, fault) {
+            (CallStatus::Unreadable, _, Some(fault)) => (
+                format!("could not be read ({})", fault.message),
+                "Ask again.",
+            ),
+            (CallStatus::Unreadable, ..) => ("could not be read".into(), "Ask again."),
+            (_, Some(stop), _) => (
+                format!("was cut off by the stop string {stop:?}"),
+                "Use a stop string that calls do not contain.",
+            ),
+            _ if self.reason == FinishReason::Length => (
+                "was cut off by the token limit".into(),
+                "Raise the token limit, or ask again.",
+            ),
+            _ => (
+                "was cut off by the end of the model's turn".into(),
+                "Ask again.",
+            ),
+        };
+        let message = format!("A tool call {what}, and must not be run. {advice}");
+        Some(ApiError::new(400, "incomplete_tool_call", message))
     }
 }
 

@@ -10,7 +10,8 @@ use toolsift_template::{
     Conversation, Detection, Format, Model, Samples, detect_with, open_reasoning,
 };
 
-use crate::generator::{Capabilities, DraftContext, Generator, Job, Prompt};
+use crate::generator::Generator;
+use crate::plan::{Backend, EncodedPrompt, JobSettings, Plan};
 use crate::turn::{Turn, TurnSetup};
 
 /// How a [`Chat`] reads its model's output.
@@ -23,6 +24,8 @@ pub struct Options {
     /// For templates that write the date: the seconds since the local clock showed the start of
     /// 1970. The default stands still at that moment.
     pub clock: fn() -> i64,
+    /// Whether the model goes on from the fault in a broken call. It does by default.
+    pub repair: bool,
 }
 
 impl Default for Options {
@@ -31,19 +34,17 @@ impl Default for Options {
             parser: None,
             reasoning_parser: None,
             clock: || 0,
+            repair: true,
         }
     }
 }
 
 /// Answers requests with one model. It keeps nothing of a conversation between turns.
 pub struct Chat {
-    model: Model,
-    generator: Arc<dyn Generator>,
-    capabilities: Capabilities,
+    backend: Arc<Backend>,
     catalog: Box<dyn Fn() -> Arc<Catalog> + Send + Sync>,
     options: Options,
     samples: Samples,
-    dialect_options: Option<String>,
     /// What was detected among the parsers of the latest catalog.
     detected: Mutex<(Weak<Catalog>, Arc<Detection>)>,
 }
@@ -52,8 +53,9 @@ pub struct Chat {
 struct Prepared {
     schemas: Arc<Schemas>,
     format: Format,
-    prompt: Prompt,
-    prompt_tokens: Option<usize>,
+    /// The rendered conversation, which the forced opening follows in the prompt.
+    conversation: String,
+    prompt: EncodedPrompt,
     reasoning_open: bool,
     constraint: Option<Constraint>,
     forced_opening: String,
@@ -71,12 +73,14 @@ impl Chat {
         let (samples, parsers) = (Samples::new(model.template()), catalog());
         let detection = detect_with(model.template(), &samples, &parsers)?;
         let chat = Self {
-            capabilities: generator.capabilities(),
-            dialect_options: model.template().dialect_options(),
+            backend: Arc::new(Backend {
+                capabilities: generator.capabilities(),
+                dialect_options: model.template().dialect_options(),
+                model,
+                generator,
+            }),
             detected: Mutex::new((Arc::downgrade(&parsers), Arc::new(detection))),
             catalog: Box::new(catalog),
-            model,
-            generator,
             options,
             samples,
         };
@@ -86,7 +90,7 @@ impl Chat {
 
     /// The most tokens of prompt and output together, if the generator knows.
     pub fn context_length(&self) -> Option<usize> {
-        self.capabilities.context_length
+        self.backend.capabilities.context_length
     }
 
     /// What the model's template says of its parser, whether or not the options overrule that.
@@ -96,7 +100,7 @@ impl Chat {
 
     /// The length of the prompt that `request` makes.
     pub async fn count_tokens(&self, request: &Request) -> Result<usize, Error> {
-        let count = self.prepare(request).await?.prompt_tokens;
+        let count = self.prepare(request).await?.prompt.tokens;
         count.ok_or_else(|| {
             Error::invalid(
                 "model",
@@ -107,62 +111,26 @@ impl Chat {
 
     /// Starts the assistant's next turn.
     pub async fn turn(&self, request: Request) -> Result<Turn, Error> {
-        let Prepared {
-            schemas,
-            format,
-            prompt,
-            prompt_tokens,
-            reasoning_open,
-            constraint,
-            forced_opening,
-        } = self.prepare(&request).await?;
-        let room = match prompt_tokens.zip(self.context_length()) {
-            Some((prompt_tokens, context_length)) if prompt_tokens >= context_length => {
-                return Err(Error::ContextLengthExceeded {
-                    prompt_tokens,
-                    context_length,
-                });
-            }
-            Some((used, length)) => u32::try_from(length - used).ok(),
-            None => None,
-        };
-        let reads_ids = self.capabilities.gives_ids
-            && (constraint.is_none() || self.generator.constrains_by_id());
-        let parser = format.parser.open(&toolsift_stream::Options {
-            tools: Some(request.offered_tools().into()),
-            reasoning_open,
-            reasoning_style: format.reasoning_style,
-            dialect_options: self.dialect_options.clone(),
-            vocabulary: reads_ids.then(|| self.model.vocabulary().clone()),
-            earlier_calls: request.earlier_calls(),
-            ..Default::default()
-        })?;
-
-        let request = Arc::new(request);
-        let job = Job {
-            prompt,
-            sampling: request.sampling.clone(),
-            max_tokens: request.max_tokens.into_iter().chain(room).min(),
-            constraint,
-            draft_context: Some(DraftContext {
-                request: request.clone(),
-                schemas: schemas.clone(),
-                framing: format.framing,
-                written: forced_opening.clone(),
-            }),
-        };
-        let generation = self.generator.generate(job).await?;
-        let prompt_tokens = prompt_tokens.unwrap_or_default();
+        let prepared = self.prepare(&request).await?;
+        let repairs = self.options.repair && !request.offered_tools().is_empty();
         let setup = TurnSetup {
-            request,
-            schemas,
-            model: &self.model,
-            parser,
-            reads_ids,
-            prompt_tokens,
-            forced_opening: &forced_opening,
+            prompt: prepared.prompt,
+            settings: JobSettings {
+                sampling: request.sampling.clone(),
+                max_tokens: request.max_tokens,
+                constraint: prepared.constraint,
+                prefill: prepared.forced_opening,
+            },
+            reasoning_open: prepared.reasoning_open,
+            repair_prompt: repairs.then_some(prepared.conversation),
+            plan: Plan {
+                backend: self.backend.clone(),
+                request: Arc::new(request),
+                schemas: prepared.schemas,
+                format: prepared.format,
+            },
         };
-        Turn::new(setup, generation)
+        Turn::start(setup).await
     }
 
     async fn prepare(&self, request: &Request) -> Result<Prepared, Error> {
@@ -175,11 +143,12 @@ impl Chat {
             request,
             schemas: &schemas,
             format: &format,
-            tokens: self.model.control_tokens(),
+            tokens: self.backend.model.control_tokens(),
             open_reasoning,
             prompt: &text,
         };
         let constraint = self
+            .backend
             .capabilities
             .constrains
             .then(|| requirements.constraint())
@@ -190,32 +159,15 @@ impl Chat {
             String::new()
         };
         let reasoning_open = open_reasoning.is_some();
+        let conversation_bytes = text.len();
         text.push_str(&forced_opening);
-
-        let ids = match self.model.encoder() {
-            Some(encoder) => Some(encoder.encode(&text)?),
-            None if self.capabilities.takes_ids => Some(
-                self.generator
-                    .tokenize(self.model.guard().cut(&text))
-                    .await?,
-            ),
-            None => None,
-        };
-        let prompt_tokens = ids.as_ref().map(Vec::len);
-        let prompt = match ids.filter(|_| self.capabilities.takes_ids) {
-            Some(ids) => Prompt::Ids(ids),
-            None => Prompt::Text(
-                self.model
-                    .guard()
-                    .cut(self.model.without_start_token(&text))
-                    .joined(),
-            ),
-        };
+        let prompt = self.backend.encode(&text).await?;
+        text.truncate(conversation_bytes);
         Ok(Prepared {
             schemas,
             format,
+            conversation: text,
             prompt,
-            prompt_tokens,
             reasoning_open,
             constraint,
             forced_opening,
@@ -223,18 +175,18 @@ impl Chat {
     }
 
     fn render(&self, request: &Request, format: &Format) -> Result<String, Error> {
-        let note = answer_instructions(request, self.capabilities.constrains);
+        let note = answer_instructions(request, self.backend.capabilities.constrains);
         let markers = format
             .reasoning
             .iter()
             .flat_map(|pair| [pair.open.trim(), pair.close.trim()]);
-        self.model.template().render(Conversation {
+        self.backend.model.template().render(Conversation {
             messages: &request.messages,
             tools: request.offered_tools(),
             note: note.as_deref(),
             variables: Some(&template_variables(request)),
             finished: false,
-            guard: Some(self.model.guard()),
+            guard: Some(self.backend.model.guard()),
             reasoning_markers: &markers
                 .filter(|marker| !marker.is_empty())
                 .collect::<Vec<_>>(),
@@ -257,7 +209,7 @@ impl Chat {
             .as_deref()
             .filter(|style| parser.reasoning_style(style).is_ok());
         let style = self.options.reasoning_parser.as_deref().or(detected_style);
-        Format::new(&self.model, &self.samples, parser, style, &detected)
+        Format::new(&self.backend.model, &self.samples, parser, style, &detected)
     }
 
     fn detect(&self, catalog: &Arc<Catalog>) -> Result<Arc<Detection>, Error> {
@@ -271,7 +223,11 @@ impl Chat {
             }
         }
         // Plugins run here, so other requests go on with the last result rather than wait.
-        let detection = Arc::new(detect_with(self.model.template(), &self.samples, catalog)?);
+        let detection = Arc::new(detect_with(
+            self.backend.model.template(),
+            &self.samples,
+            catalog,
+        )?);
         let (seen, latest) = &mut *lock();
         if seen.as_ptr() == Arc::as_ptr(catalog) {
             latest.clone_from(&detection);

@@ -2,11 +2,14 @@
 //! [`Event`](toolsift_api::Event)s out.
 //!
 //! A [`Chat`] renders the prompt, has a [`Generator`] complete it, and reads the output with a parser
-//! component. It does no I/O, so it runs in a browser as well.
+//! component. It repairs a call that turns out broken. It does no I/O, so it runs in a browser as well.
 
 mod chat;
 mod generator;
+mod plan;
+mod repair;
 mod turn;
+mod unit;
 
 pub use chat::{Chat, Options};
 pub use generator::{

@@ -31,6 +31,9 @@ pub struct ModelArgs {
     /// A reasoning style to use in place of the parser's own
     #[arg(long, value_name = "NAME")]
     reasoning_parser: Option<String>,
+    /// Leave a broken tool call as it is, and do not have the model go on from its fault
+    #[arg(long)]
+    no_repair: bool,
     #[cfg(feature = "engine")]
     #[command(flatten)]
     engine: EngineArgs,
@@ -129,6 +132,7 @@ impl ModelArgs {
             parser: self.tool_call_parser.clone(),
             reasoning_parser: self.reasoning_parser.clone(),
             clock: local_seconds,
+            repair: !self.no_repair,
         };
         let chat = Chat::new(model, generator, move || parsers.catalog(), options)?;
         let detection = chat.detection()?;

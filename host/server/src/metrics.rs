@@ -31,6 +31,7 @@ pub struct Metrics {
     calls: Counters<1>,
     incomplete_calls: Counters<1>,
     mended_slips: Counters<1>,
+    repairs: Counters<1>,
     unknown_tools: Counters<1>,
     guest_failures: Counters<1>,
 }
@@ -78,6 +79,11 @@ impl Metrics {
                 "mended_slips",
                 "Slips in a call's syntax that were mended",
             ),
+            repairs: add(
+                all,
+                "repairs",
+                "Generations that went on from the fault in a broken call",
+            ),
             unknown_tools: add(all, "unknown_tools", "Calls to a tool that was not offered"),
             guest_failures: add(all, "guest_failures", "Turns ended by a failing parser"),
             registry,
@@ -98,6 +104,7 @@ impl Metrics {
             &self.calls,
             &self.incomplete_calls,
             &self.mended_slips,
+            &self.repairs,
             &self.unknown_tools,
             &self.guest_failures,
         ] {
@@ -159,6 +166,7 @@ impl RequestTracker {
         }
         let delta = match event {
             Event::Delta(delta) => delta,
+            Event::Repair => return self.count_for_parser(&metrics.repairs),
             Event::Finish(finish) => {
                 let usage = finish.usage;
                 metrics.prompt_tokens.inc_by(usage.prompt_tokens as u64);
@@ -184,6 +192,10 @@ impl RequestTracker {
             } => &metrics.unknown_tools,
             _ => return,
         };
+        self.count_for_parser(family);
+    }
+
+    fn count_for_parser(&self, family: &Counters<1>) {
         family
             .get_or_create(&[("parser", self.parser.clone())])
             .inc();

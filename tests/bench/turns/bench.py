@@ -1,4 +1,4 @@
-"""Times granite's tool turns, prose and concurrent clients over HTTP, beside llama-server."""
+"""Times granite's tool turns, prose and concurrent clients over HTTP, and counts lost turns, beside llama-server."""
 
 import argparse
 import json
@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from sampled import CLIENTS, MAX_TOKENS, sampled_turns
 from servers import Answer, Json, Server, serve
 
 PROSE = [
@@ -28,6 +29,8 @@ PROSE_TOKENS = 64
 ROUNDS = 3
 # By default llama-server looks for runs of 12 tokens, which a short call never repeats.
 NGRAM_SIZES = ["--spec-ngram-simple-size-n", "3", "--spec-ngram-simple-size-m", "8"]
+# By default llama-server samples from the likeliest tokens only, and toolsift from all.
+UNTRUNCATED_SAMPLING = ["--top-k", "0", "--top-p", "1", "--min-p", "0"]
 
 
 @dataclass
@@ -105,25 +108,41 @@ def main() -> None:
     parser.add_argument("llama_server")
     parser.add_argument("gguf")
     parser.add_argument("--turns", type=Path, default=Path(__file__).with_name("turns.jsonl"))
-    parser.add_argument("--only", choices=["turns", "prose", "concurrency"])
+    parser.add_argument("--only", choices=["turns", "prose", "concurrency", "sampled"])
+    parser.add_argument("--sampled-turns", type=int, default=200)
+    parser.add_argument("--log", type=Path, help="a file to which each sampled turn is added, as a line of JSON")
+    parser.add_argument("--threads", type=int, default=os.cpu_count())
     args = parser.parse_args()
 
-    threads = ["--threads", str(os.cpu_count())]
+    threads = ["--threads", str(args.threads)]
     ours = [args.toolsift, "serve", "--device", "cpu", *threads]
-    theirs = [args.llama_server, "--model", args.gguf, "--jinja", "--ctx-size", "8192", *threads]
-    one_slot = [*theirs, "--parallel", "1"]
+    theirs = [args.llama_server, "--model", args.gguf, "--jinja", *threads]
+    one_slot = [*theirs, "--ctx-size", "8192", "--parallel", "1"]
     pair = {"toolsift": ours, "llama-server": one_slot}
     undrafted = {"toolsift --no-draft": [*ours, "--no-draft"]}
     speculating = {"llama-server, n-gram speculation": [*one_slot, "--spec-type", "ngram-simple", *NGRAM_SIZES]}
     parts: dict[str, tuple[dict[str, list[str]], Callable[[dict[str, Server]], None]]] = {
         "turns": (pair | undrafted | speculating, lambda servers: tool_turns(servers, args.turns)),
         "prose": (pair | undrafted, prose),
-        "concurrency": (pair | {"llama-server": [*theirs, "--parallel", "8"]}, concurrency),
+        "concurrency": (pair | {"llama-server": [*theirs, "--ctx-size", "8192", "--parallel", "8"]}, concurrency),
     }
     for part, (commands, measure) in parts.items():
         if args.only in (None, part):
             with ExitStack() as stack:
                 measure({name: stack.enter_context(serve(*command)) for name, command in commands.items()})
+    if args.only in (None, "sampled"):
+        with ExitStack() as stack:
+            slots = ["--parallel", str(CLIENTS), "--ctx-size", str(CLIENTS * 2 * MAX_TOKENS)]
+            llama = stack.enter_context(serve(*theirs, *slots, *UNTRUNCATED_SAMPLING))
+            gateway = [args.toolsift, "serve", "--upstream", llama.url]
+            commands = {
+                "toolsift": ours,
+                "toolsift --no-repair": [*ours, "--no-repair"],
+                "toolsift before llama-server": gateway,
+                "toolsift --no-repair before llama-server": [*gateway, "--no-repair"],
+            }
+            servers = {name: stack.enter_context(serve(*command)) for name, command in commands.items()}
+            sampled_turns(servers | {"llama-server": llama}, args.sampled_turns, args.log)
 
 
 if __name__ == "__main__":

@@ -36,6 +36,8 @@ pub struct Script {
     pub bytewise: bool,
     /// Holds the completion back before the event of this index, until [`Replay::resume`].
     pub pause_at: Option<usize>,
+    /// The seed of the script to play instead if the prompt ends inside the assistant's turn.
+    pub continuation: Option<usize>,
 }
 
 /// What follows a script's tokens.
@@ -178,12 +180,14 @@ impl Replay {
 
     /// Its prompt, as text.
     pub fn last_prompt(&self) -> String {
-        match self.last_body()["prompt"].take() {
-            Value::String(text) => text,
-            ids => self
-                .granite()
-                .decode(&Vec::<u32>::deserialize(ids).unwrap()),
-        }
+        prompt_of(&self.seen().body, self.granite())
+    }
+}
+
+fn prompt_of(body: &[u8], granite: &Granite) -> String {
+    match serde_json::from_slice::<Value>(body).unwrap()["prompt"].take() {
+        Value::String(text) => text,
+        ids => granite.decode(&Vec::<u32>::deserialize(ids).unwrap()),
     }
 }
 
@@ -246,7 +250,13 @@ async fn complete(State(shared): State<Arc<Shared>>, headers: HeaderMap, body: B
     }
 
     let seed = serde_json::from_slice::<Request>(&body).unwrap().seed;
-    let prepared = shared.scripts.lock().unwrap()[seed].clone();
+    let script = |seed: usize| shared.scripts.lock().unwrap()[seed].clone();
+    let mut prepared = script(seed);
+    if let Some(seed) = prepared.script.continuation
+        && !prompt_of(&body, shared.granite).ends_with("<|end_of_role|>")
+    {
+        prepared = script(seed);
+    }
     shared.seen.send_modify(|seen| {
         (seen.headers, seen.body) = (headers, body);
         seen.requests += 1;

@@ -12,7 +12,7 @@ use crate::{Event, Finish, ReasoningField, Usage};
 ///
 /// A stream is [`opening`](Self::opening), a [`chunk`](Self::chunk) for each event, and
 /// [`usage`](Self::usage) if the client asked for it. If a call was incomplete, it must then end
-/// with [`ApiError::cut_off_call`](crate::ApiError::cut_off_call).
+/// with [`Finish::incomplete_call_error`].
 #[derive(Clone, Debug)]
 pub struct Completion {
     /// The answer's id.
@@ -35,12 +35,34 @@ impl Completion {
             "model": self.model,
             "choices": [{
                 "index": 0,
-                "message": message_json(&finish.message, self.reasoning_field),
+                "message": self.message(&finish.message),
                 "logprobs": null,
                 "finish_reason": finish.finish_reason(),
             }],
             "usage": usage_json(&finish.usage),
         })
+    }
+
+    /// Agents patch up and run whatever is in `tool_calls`, so incomplete calls are listed apart.
+    fn message(&self, message: &Message) -> Value {
+        let mut json = message_json(message, self.reasoning_field);
+        if message.tool_calls.iter().all(|call| call.complete) {
+            return json;
+        }
+        let calls = json["tool_calls"].as_array_mut().map(std::mem::take);
+        let (incomplete, complete): (Vec<_>, Vec<_>) = calls
+            .into_iter()
+            .flatten()
+            .partition(|call| call["incomplete"] == true);
+        json["incomplete_tool_calls"] = incomplete.into();
+        match json.as_object_mut() {
+            Some(members) if complete.is_empty() => {
+                members.shift_remove("tool_calls");
+                members.insert("content".into(), json!(message.content));
+            }
+            _ => json["tool_calls"] = complete.into(),
+        }
+        json
     }
 
     /// The first chunk, which gives the role.
@@ -63,6 +85,7 @@ impl Completion {
                 ChunkDelta::Reasoning { reasoning }
             }
             Event::Delta(delta) => ChunkDelta::Parsed(delta.as_ref().to_openai()?),
+            Event::Repair => return None,
             Event::Finish(finish) => {
                 return Some(self.with_delta(ChunkDelta::Empty {}, Some(finish.finish_reason())));
             }
@@ -97,7 +120,7 @@ impl Completion {
     }
 }
 
-/// The `message` of a whole chat completion.
+/// A message in OpenAI's form, with every call among its `tool_calls`.
 pub fn message_json(message: &Message, reasoning_field: ReasoningField) -> Value {
     let mut json = json!(message);
     // OpenAI gives `null` only beside calls, and clients refuse a message that has neither.

@@ -154,6 +154,7 @@ impl Api for Messages {
     fn write(&mut self, event: &Event, out: &mut SseBuffer) {
         match event {
             Event::Delta(delta) => self.write_delta(delta, out),
+            Event::Repair => {}
             Event::Finish(finish) => {
                 self.stop_block(out);
                 let delta = json!({"stop_reason": stop_reason(finish), "stop_sequence": stop_sequence(finish)});

@@ -344,6 +344,7 @@ impl Api for Responses {
     fn write(&mut self, event: &Event, out: &mut SseBuffer) {
         match event {
             Event::Delta(delta) => self.write_delta(delta, out),
+            Event::Repair => {}
             Event::Finish(finish) => {
                 self.end_item(finish.is_truncated(), out);
                 self.finish(finish);

@@ -1,110 +1,102 @@
-//! One turn in progress: a generator's output goes through stop strings and the parser.
+//! One turn in progress: its generations, and the events that they give.
 
+mod attempt;
 mod stop;
 mod validator;
 
+use std::iter;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
-use futures::{Stream, StreamExt};
-use toolsift_api::{Error, Event, Request, Usage};
-use toolsift_schema::Schemas;
-use toolsift_stream::FinishReason;
-use toolsift_template::{ControlTokens, Model, Piece};
+use futures::{FutureExt, Stream, StreamExt};
+use toolsift_api::{Error, Event, Usage};
+use toolsift_stream::{Delta, FinishReason};
 
-use self::stop::{StopStrings, Unit};
+use self::attempt::Attempt;
 use self::validator::Validator;
-use crate::generator::{Generation, Output};
+use crate::generator::{BoxFuture, Generation, Output};
+use crate::plan::{EncodedPrompt, JobSettings, Plan};
+use crate::repair::{Gate, Repairer};
+use crate::unit::Unit;
 
 /// The events of one turn, up to [`Event::Finish`] or an error. A call that is open at either is
 /// ended as incomplete first. Dropping a turn cancels it.
 pub struct Turn {
-    /// Dropped as soon as the turn's end is known, which frees the generator.
-    generation: Option<Generation>,
-    parsing: Parsing,
-    stops: Option<StopStrings>,
-    vocabulary: Arc<toolsift_stream::Vocabulary>,
-    control: Arc<ControlTokens>,
-    /// Whether the parser tells markers by their ids.
-    reads_ids: bool,
-    matched_stop: Option<String>,
+    plan: Arc<Plan>,
+    phase: Phase,
+    attempt: Attempt,
+    /// Absent if broken calls are not to be repaired.
+    repairer: Option<Repairer>,
+    validator: Validator,
     usage: Usage,
+    /// The tokens of the generations before this one. Absent during the first.
+    earlier_tokens: Option<usize>,
     failure: Option<Error>,
 }
 
-struct Parsing {
-    parser: toolsift_stream::Stream,
-    validator: Validator,
+enum Phase {
+    Generating(Generation),
+    /// A repair's generation is being started. The attempt that it replaces is kept until it has.
+    Repairing {
+        generation: BoxFuture<'static, Result<Generation, Error>>,
+        attempt: Box<Attempt>,
+        /// What the repair's prefill adds to the message.
+        deltas: Vec<Delta>,
+    },
+    /// Entered as soon as the turn's end is known, which frees the generator.
+    Over,
 }
 
-impl Parsing {
-    fn read(&mut self, unit: Unit) -> Result<(), Error> {
-        match unit {
-            Unit::Bytes([]) => Ok(()),
-            Unit::Bytes(bytes) => self.validator.read(self.parser.push_bytes(bytes)?),
-            Unit::Token(id) => self.validator.read(self.parser.push_token(id)?),
-        }
-    }
-}
-
-/// What a turn is made of, besides the generator's output.
-pub(crate) struct TurnSetup<'a> {
-    pub request: Arc<Request>,
-    pub schemas: Arc<Schemas>,
-    pub model: &'a Model,
-    pub parser: toolsift_stream::Stream,
-    pub reads_ids: bool,
-    pub prompt_tokens: usize,
-    /// Output that was written into the prompt.
-    pub forced_opening: &'a str,
+/// What a turn starts from.
+pub(crate) struct TurnSetup {
+    pub plan: Plan,
+    pub prompt: EncodedPrompt,
+    pub settings: JobSettings,
+    pub reasoning_open: bool,
+    /// The rendered conversation, if broken calls are to be repaired.
+    pub repair_prompt: Option<String>,
 }
 
 impl Turn {
-    pub(crate) fn new(setup: TurnSetup, generation: Generation) -> Result<Self, Error> {
-        let TurnSetup {
-            request,
-            schemas,
-            model,
-            parser,
-            reads_ids,
-            prompt_tokens,
-            forced_opening,
-        } = setup;
-        let stops = StopStrings::new(&request.stop);
-        let mut parsing = Parsing {
-            parser,
-            validator: Validator::new(request, schemas),
-        };
-        let pieces = match reads_ids && !forced_opening.is_empty() {
-            true => model.control_tokens().split(forced_opening),
-            false => vec![Piece::Text(forced_opening)],
-        };
-        for piece in pieces {
-            parsing.read(match piece {
-                Piece::Text(text) => Unit::Bytes(text.as_bytes()),
-                Piece::Token(id) => Unit::Token(id),
-            })?;
-        }
+    pub(crate) async fn start(setup: TurnSetup) -> Result<Self, Error> {
+        let plan = Arc::new(setup.plan);
+        let prefill = setup.settings.prefill.clone();
+        let prompt_tokens = setup.prompt.tokens.unwrap_or_default();
+        let job = plan.job(setup.prompt, setup.settings)?;
+
+        let is_constrained = job.constraint.is_some();
+        let reads_ids = plan.backend.reads_ids(is_constrained);
+        let parser = plan.open_parser(setup.reasoning_open, reads_ids, 0)?;
+        let repairer = setup
+            .repair_prompt
+            .map(|prompt| Repairer::new(plan.clone(), prompt));
+        let gate = repairer
+            .is_some()
+            .then(|| Gate::new(plan.clone(), is_constrained));
+        let mut attempt = Attempt::new(&plan, parser, reads_ids, gate);
+        let mut validator = Validator::new(plan.request.clone(), plan.schemas.clone());
+
+        let generation = plan.backend.generator.generate(job).await?;
+        attempt.read_prefill(&plan, &prefill, &mut sink(&mut validator))?;
         Ok(Self {
-            generation: Some(generation),
-            parsing,
-            stops,
-            vocabulary: model.vocabulary().clone(),
-            control: model.control_tokens().clone(),
-            reads_ids,
-            matched_stop: None,
+            plan,
+            phase: Phase::Generating(generation),
+            attempt,
+            repairer,
+            validator,
             usage: Usage {
                 prompt_tokens,
                 ..Usage::default()
             },
+            earlier_tokens: None,
             failure: None,
         })
     }
 
     /// The name of the parser that reads this turn.
     pub fn parser(&self) -> &str {
-        &self.parsing.parser.parser().dialect().name
+        &self.plan.format.parser.dialect().name
     }
 
     /// The length of the prompt, or zero if only the generator can tell.
@@ -114,102 +106,142 @@ impl Turn {
 
     fn advance(&mut self, output: Output) -> Result<(), Error> {
         match output {
-            Output::Id(id) => self.read_tokens(&[id])?,
-            Output::Ids(ids) => self.read_tokens(&ids)?,
-            Output::Text { text, ids } => self.read_text(&text, &ids)?,
-            Output::End { stopped, usage } => {
-                let or = |theirs, ours| if theirs > 0 { theirs } else { ours };
-                self.usage = Usage {
-                    prompt_tokens: or(usage.prompt_tokens, self.usage.prompt_tokens),
-                    completion_tokens: or(usage.completion_tokens, self.usage.completion_tokens),
-                    ..usage
-                };
-                return self.finish(if stopped {
-                    FinishReason::Stop
-                } else {
-                    FinishReason::Length
-                });
+            Output::Id(id) => self.read_tokens(&[id]),
+            Output::Ids(ids) => self.read_tokens(&ids),
+            Output::Text { text, ids } => {
+                self.usage.completion_tokens += ids.len().max(usize::from(!text.is_empty()));
+                self.attempt
+                    .read_text(&text, &ids, &mut sink(&mut self.validator))?;
+                self.end_if_due()
             }
-        }
-        if self.matched_stop.is_some() {
-            self.finish(FinishReason::StopString)
-        } else if self.parsing.validator.has_its_only_call() {
-            self.finish(FinishReason::Abort)
-        } else {
-            Ok(())
+            Output::End { stopped, usage } => {
+                self.take_usage(usage);
+                if !stopped {
+                    return self.finish(FinishReason::Length);
+                }
+                self.attempt
+                    .finish(FinishReason::Stop, &mut sink(&mut self.validator))?;
+                self.repair_if_due(true)?;
+                match self.phase {
+                    Phase::Repairing { .. } => Ok(()),
+                    _ => self.finish(FinishReason::Stop),
+                }
+            }
         }
     }
 
+    /// Goes token by token, so that the result does not depend on which arrived together.
     fn read_tokens(&mut self, ids: &[u32]) -> Result<(), Error> {
         for &id in ids {
-            if self.matched_stop.is_none() {
+            if let Phase::Generating(_) = self.phase {
                 self.usage.completion_tokens += 1;
-                self.read(Unit::Token(id))?;
+                self.attempt
+                    .read(Unit::Token(id), &mut sink(&mut self.validator))?;
+                self.end_if_due()?;
             }
         }
         Ok(())
     }
 
-    /// Cuts the added tokens that `ids` confirm out of `text`.
-    fn read_text(&mut self, mut text: &str, ids: &[u32]) -> Result<(), Error> {
-        self.usage.completion_tokens += ids.len().max(usize::from(!text.is_empty()));
-        for &id in ids {
-            let parts = self
-                .control
-                .text(id)
-                .and_then(|token| text.split_once(token));
-            if let Some((before, after)) = parts {
-                self.read(Unit::Bytes(before.as_bytes()))?;
-                self.read(Unit::Token(id))?;
-                text = after;
+    /// Prefers the generator's counts to our own. A repair's prompt is not the request's.
+    fn take_usage(&mut self, usage: Usage) {
+        if usage.completion_tokens > 0 {
+            self.usage.completion_tokens =
+                self.earlier_tokens.unwrap_or_default() + usage.completion_tokens;
+        }
+        if self.earlier_tokens.is_none() {
+            self.usage.cached_tokens = usage.cached_tokens;
+            if usage.prompt_tokens > 0 {
+                self.usage.prompt_tokens = usage.prompt_tokens;
             }
         }
-        self.read(Unit::Bytes(text.as_bytes()))
     }
 
-    fn read(&mut self, unit: Unit) -> Result<(), Error> {
-        let is_end = matches!(unit, Unit::Token(id) if self.control.end_ids().contains(&id));
-        if is_end || self.matched_stop.is_some() {
+    /// Ends this generation if the output so far calls for that.
+    fn end_if_due(&mut self) -> Result<(), Error> {
+        if self.attempt.matched_stop.is_some() {
+            self.finish(FinishReason::StopString)
+        } else if self.validator.has_its_only_call()
+            || self.attempt.gate().is_some_and(Gate::has_diverged)
+        {
+            self.finish(FinishReason::Abort)
+        } else {
+            self.repair_if_due(false)
+        }
+    }
+
+    /// Replaces the generation with a repair if there is a fault. If none can be made, the faulty
+    /// output stands.
+    fn repair_if_due(&mut self, is_over: bool) -> Result<(), Error> {
+        let gate = self
+            .attempt
+            .gate()
+            .filter(|gate| gate.wants_repair(is_over));
+        let (Some(gate), Some(repairer)) = (gate, &mut self.repairer) else {
             return Ok(());
-        }
-        if self.reads_ids && self.stops.is_none() {
-            return self.parsing.read(unit);
-        }
-        let (bytes, added) = match unit {
-            Unit::Bytes(bytes) => (bytes, None),
-            Unit::Token(id) => match self.vocabulary.bytes(id) {
-                Some(bytes) => (
-                    bytes,
-                    (self.reads_ids && self.vocabulary.is_added(id)).then_some(id),
-                ),
-                // The parser's stream reports an id that is not in the vocabulary.
-                None => return self.parsing.read(unit),
-            },
         };
-        let Some(stops) = &mut self.stops else {
-            return self.parsing.read(Unit::Bytes(bytes));
+        let (reads_ids, used) = (self.attempt.reads_ids(), self.usage.completion_tokens);
+        let repair = match self.validator.has_its_only_call() {
+            true => None,
+            false => repairer.prepare(gate, reads_ids, used)?,
         };
-        self.matched_stop = stops.push(bytes, added, |unit| self.parsing.read(unit))?;
-        Ok(())
+        if let Some(repair) = repair {
+            let gate = Some(repair.gate);
+            let mut attempt = Attempt::new(&self.plan, repair.parser, repair.reads_ids, gate);
+            let mut deltas = Vec::new();
+            attempt.read_prefill(&self.plan, &repair.prefill, &mut |delta| {
+                deltas.push(delta.into_owned());
+                Ok(())
+            })?;
+            if attempt.gate().is_some_and(Gate::can_go_on) {
+                self.phase = Phase::Repairing {
+                    generation: repair.generation,
+                    attempt: Box::new(attempt),
+                    deltas,
+                };
+                return Ok(());
+            }
+        }
+        self.attempt.give_up_repair(&mut sink(&mut self.validator))
     }
 
-    /// Releases what the stop strings and the parser still hold.
-    fn drain(&mut self, reason: FinishReason) -> Result<(), Error> {
-        self.generation = None;
-        if let Some(mut stops) = self.stops.take() {
-            stops.flush(|unit| self.parsing.read(unit))?;
+    fn start_repair(&mut self, started: Result<Generation, Error>) -> Result<(), Error> {
+        let generation = match started {
+            Ok(generation) => generation,
+            // The client's own request was served, so it gets what came of that and no refusal.
+            Err(
+                Error::InvalidRequest { .. }
+                | Error::ContextLengthExceeded { .. }
+                | Error::Upstream { status: 400, .. },
+            ) => return self.finish(FinishReason::Abort),
+            Err(error) => return self.abort(error),
+        };
+        let phase = std::mem::replace(&mut self.phase, Phase::Generating(generation));
+        if let Phase::Repairing {
+            attempt, deltas, ..
+        } = phase
+        {
+            self.attempt = *attempt;
+            self.earlier_tokens = Some(self.usage.completion_tokens);
+            self.validator.events.push_back(Event::Repair);
+            self.validator.read(deltas.iter().map(Delta::as_ref))?;
         }
-        self.parsing
-            .validator
-            .read(self.parsing.parser.finish(reason)?)
+        self.end_if_due()
+    }
+
+    /// Releases all that is still held.
+    fn drain(&mut self, reason: FinishReason) -> Result<(), Error> {
+        self.phase = Phase::Over;
+        let sink = &mut sink(&mut self.validator);
+        self.attempt.give_up_repair(sink)?;
+        self.attempt.finish(reason, sink)
     }
 
     fn finish(&mut self, reason: FinishReason) -> Result<(), Error> {
         self.drain(reason)?;
-        let stop_string = self.matched_stop.take();
-        self.parsing
-            .validator
-            .finish(reason, stop_string, self.usage)
+        self.validator.abandon();
+        let stop_string = self.attempt.matched_stop.take();
+        self.validator.finish(reason, stop_string, self.usage)
     }
 
     /// The generator failed. What it wrote until then is delivered, followed by its error.
@@ -219,30 +251,44 @@ impl Turn {
     }
 }
 
+fn sink(validator: &mut Validator) -> impl FnMut(Delta<&str>) -> Result<(), Error> {
+    |delta| validator.read(iter::once(delta))
+}
+
 impl Stream for Turn {
     type Item = Result<Event, Error>;
 
     fn poll_next(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         let turn = self.get_mut();
         loop {
-            if let Some(event) = turn.parsing.validator.events.pop_front() {
+            if let Some(event) = turn.validator.events.pop_front() {
                 return Poll::Ready(Some(Ok(event)));
             }
-            let Some(generation) = &mut turn.generation else {
-                return Poll::Ready(turn.failure.take().map(Err));
-            };
-            let step = match ready!(generation.poll_next_unpin(context)) {
-                Some(Ok(output)) => turn.advance(output),
-                Some(Err(error)) => turn.abort(error),
-                None => turn.abort(Error::Upstream {
-                    status: 502,
-                    code: None,
-                    message: "the completion was cut off before its end".into(),
-                }),
+            let step = match &mut turn.phase {
+                Phase::Generating(generation) => {
+                    match ready!(generation.poll_next_unpin(context)) {
+                        Some(Ok(output)) => turn.advance(output),
+                        Some(Err(error)) => turn.abort(error),
+                        None => turn.abort(Error::Upstream {
+                            status: 502,
+                            code: None,
+                            message: "the completion was cut off before its end".into(),
+                        }),
+                    }
+                }
+                Phase::Repairing { generation, .. } => {
+                    let started = ready!(generation.poll_unpin(context));
+                    turn.start_repair(started)
+                }
+                Phase::Over => return Poll::Ready(turn.failure.take().map(Err)),
             };
             if let Err(error) = step {
-                turn.generation = None;
-                turn.parsing.validator.abandon();
+                turn.phase = Phase::Over;
+                if let Error::Parser { .. } = error {
+                    // The parser counts what the gate holds as delivered.
+                    _ = turn.attempt.give_up_repair(&mut sink(&mut turn.validator));
+                }
+                turn.validator.abandon();
                 turn.failure = Some(error);
             }
         }

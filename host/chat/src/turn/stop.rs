@@ -3,14 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-/// Output on its way to the parser.
-#[derive(Clone, Copy)]
-pub(super) enum Unit<'a> {
-    /// Text, which may start or end inside a character.
-    Bytes(&'a [u8]),
-    /// A token, whose id says more than its text.
-    Token(u32),
-}
+use crate::unit::Unit;
 
 pub(super) struct StopStrings {
     stops: Vec<String>,

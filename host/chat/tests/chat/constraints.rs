@@ -3,7 +3,6 @@
 use std::sync::Mutex;
 
 use serde_json::{Value, json};
-use toolsift::Parser;
 use toolsift_api::Request;
 use toolsift_chat::{Job, Output};
 use toolsift_schema::MaskCompiler;
@@ -70,20 +69,6 @@ fn random_stage(model: &Model, start: Vec<u32>) -> Stage {
         }
         vec![Ok(Output::Ids(output)), end(false)]
     })
-}
-
-/// The tags of a parser's framing that hold no placeholder, for a vocabulary to have as tokens.
-fn fixed_tags(parser: &Parser) -> Vec<String> {
-    let framing = serde_json::to_string(&parser.dialect().framing).unwrap();
-    let tags = framing
-        .split_inclusive('>')
-        .filter_map(|part| Some(part[part.rfind('<')?..].to_owned()));
-    let mut tags: Vec<_> = tags
-        .filter(|tag| tag.ends_with('>') && !tag.contains(['{', '"', '\\']) && tag != "<|fin|>")
-        .collect();
-    tags.sort();
-    tags.dedup();
-    tags
 }
 
 #[test]

@@ -5,5 +5,6 @@ mod corpus;
 mod detection;
 mod history;
 mod prompts;
+mod repair;
 mod support;
 mod turns;

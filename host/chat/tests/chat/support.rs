@@ -35,6 +35,12 @@ pub const END: u32 = 256;
 
 /// A model with one token for each byte, and one for each of `markers`.
 pub fn byte_model(template: &str, markers: &[&str]) -> Model {
+    configured_byte_model(json!({"chat_template": template}), markers)
+}
+
+/// The same, with `config` as its `tokenizer_config.json`.
+pub fn configured_byte_model(mut config: Value, markers: &[&str]) -> Model {
+    config["eos_token"] = "<|fin|>".into();
     let pieces = (0..256).map(|byte| (format!("<0x{byte:02X}>"), json!(byte)));
     let added = ["<|fin|>"]
         .iter()
@@ -52,10 +58,7 @@ pub fn byte_model(template: &str, markers: &[&str]) -> Model {
     });
     let files = [
         ("tokenizer.json", tokenizer.to_string()),
-        (
-            "tokenizer_config.json",
-            json!({"eos_token": "<|fin|>", "chat_template": template}).to_string(),
-        ),
+        ("tokenizer_config.json", config.to_string()),
     ];
     Model::from_files(&files.map(|(name, text)| (name.to_owned(), text)).into()).unwrap()
 }
@@ -138,11 +141,11 @@ pub fn saying(text: &str) -> Script {
     [characters(text), vec![end(true)]].concat()
 }
 
-/// Plays what a function makes of each job, and keeps the job.
+/// Plays what a function makes of each job, and keeps the jobs.
 struct Player {
     capabilities: Capabilities,
     play: Box<dyn Fn(&Job) -> Script + Send + Sync>,
-    job: Mutex<Option<Job>>,
+    jobs: Mutex<Vec<Job>>,
 }
 
 impl Generator for Player {
@@ -156,7 +159,7 @@ impl Generator for Player {
 
     fn generate(&self, job: Job) -> BoxFuture<'_, Result<Generation, Error>> {
         let script = (self.play)(&job);
-        *self.job.lock().unwrap() = Some(job);
+        self.jobs.lock().unwrap().push(job);
         Box::pin(async { Ok(stream::iter(script).boxed()) })
     }
 }
@@ -170,6 +173,8 @@ pub struct Stage {
 /// All that came of one turn.
 pub struct Played {
     pub job: Job,
+    /// The jobs after the first.
+    pub repairs: Vec<Job>,
     pub events: Vec<Event>,
     pub reply: Message,
     pub ending: Result<Finish, Error>,
@@ -181,18 +186,21 @@ impl Stage {
         capabilities: Capabilities,
         play: impl Fn(&Job) -> Script + Send + Sync + 'static,
     ) -> Self {
+        Self::with_options(model, capabilities, Options::default(), play)
+    }
+
+    pub fn with_options(
+        model: &Model,
+        capabilities: Capabilities,
+        options: Options,
+        play: impl Fn(&Job) -> Script + Send + Sync + 'static,
+    ) -> Self {
         let player = Arc::new(Player {
             capabilities,
             play: Box::new(play),
-            job: Mutex::default(),
+            jobs: Mutex::default(),
         });
-        let chat = Chat::new(
-            model.clone(),
-            player.clone(),
-            || CATALOG.clone(),
-            Options::default(),
-        )
-        .unwrap();
+        let chat = Chat::new(model.clone(), player.clone(), || CATALOG.clone(), options).unwrap();
         Self { chat, player }
     }
 
@@ -214,8 +222,10 @@ impl Stage {
                 reply.add(delta.as_ref());
             }
         }
+        let mut jobs = std::mem::take(&mut *self.player.jobs.lock().unwrap());
         Ok(Played {
-            job: self.player.job.lock().unwrap().take().unwrap(),
+            job: jobs.remove(0),
+            repairs: jobs,
             events,
             reply,
             ending,
@@ -245,4 +255,18 @@ impl Played {
     pub fn reason(&self) -> &'static str {
         self.ending.as_ref().unwrap().finish_reason()
     }
+}
+
+/// The tags of a parser's framing that hold no placeholder, for a vocabulary to have as tokens.
+pub fn fixed_tags(parser: &toolsift::Parser) -> Vec<String> {
+    let framing = serde_json::to_string(&parser.dialect().framing).unwrap();
+    let tags = framing
+        .split_inclusive('>')
+        .filter_map(|part| Some(part[part.rfind('<')?..].to_owned()));
+    let mut tags: Vec<_> = tags
+        .filter(|tag| tag.ends_with('>') && !tag.contains(['{', '"', '\\']) && tag != "<|fin|>")
+        .collect();
+    tags.sort();
+    tags.dedup();
+    tags
 }

@@ -18,7 +18,11 @@ fn with_tool(mut body: Value) -> toolsift_api::Request {
 }
 
 fn play_text(body: Value, script: Script) -> Played {
-    Stage::new(&GRANITE, TEXT, move |_| script.clone()).play(with_tool(body))
+    let options = toolsift_chat::Options {
+        repair: false,
+        ..Default::default()
+    };
+    Stage::with_options(&GRANITE, TEXT, options, move |_| script.clone()).play(with_tool(body))
 }
 
 #[test]

@@ -69,6 +69,9 @@ impl Screen {
     pub fn show(&mut self, event: &Event) -> io::Result<()> {
         match event {
             Event::Delta(delta) => self.show_delta(delta)?,
+            Event::Repair => self
+                .notes
+                .push("a broken call was generated again from its fault".into()),
             Event::Finish(finish) => {
                 if finish.is_truncated() && self.notes.is_empty() {
                     self.notes.push("the turn reached its token limit".into());

@@ -107,7 +107,11 @@ fn parse(cases: &[Value], as_text: bool) -> Vec<Value> {
 async fn check(kind: Kind, api: Api) {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, template()).unwrap();
-    let flags = ["--chat-template", file.path().to_str().unwrap()];
+    let flags = [
+        "--no-repair",
+        "--chat-template",
+        file.path().to_str().unwrap(),
+    ];
     let (replay, gateway) = process::start(kind, &flags).await;
     let parsers = toolsift::Parsers::builtin().unwrap();
     let cases = cases(replay.granite(), kind);

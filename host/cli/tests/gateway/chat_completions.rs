@@ -82,7 +82,11 @@ async fn a_cut_off_call_cannot_be_run_and_is_accepted_back() {
         let mut request = Chat.request(seed, &tools(), false);
         let whole = gateway.ask(Chat, &request).await;
         assert_eq!(whole.finish, "length");
-        assert!(!whole.reply.calls[0].done && !whole.reply.calls[0].arguments.is_empty());
+        let message = &whole.last["choices"][0]["message"];
+        assert!(message.get("tool_calls").is_none() && message["content"] == "");
+        let arguments = &message["incomplete_tool_calls"][0]["function"]["arguments"];
+        let arguments = arguments.as_str().unwrap();
+        assert!(arguments.starts_with('{') && arguments.parse::<serde_json::Value>().is_err());
         let history = request["messages"].as_array_mut().unwrap();
         history.push(whole.last["choices"][0]["message"].clone());
         history.push(json!({"role": "user", "content": "Go on."}));
@@ -254,4 +258,65 @@ async fn a_body_is_json_with_or_without_a_byte_order_mark() {
     );
     let nested = format!("{{\"x\": {}", "[".repeat(100_000));
     assert!(post(nested).await.message().contains("recursion limit"));
+}
+
+#[tokio::test]
+async fn a_whole_answer_lists_only_complete_calls_as_tool_calls() {
+    let (replay, gateway) = process::start(Kind::Vllm, &[]).await;
+    let seed = replay.add_text(&format!("{CALL}\n{HALF_CALL}"), Ending::Length);
+    let whole = gateway
+        .ask(Chat, &Chat.request(seed, &tools(), false))
+        .await;
+    assert_eq!(
+        (whole.reply.calls.len(), whole.reply.done_calls()),
+        (1, the_call())
+    );
+    let incomplete = &whole.last["choices"][0]["message"]["incomplete_tool_calls"];
+    assert_eq!(incomplete[0]["function"]["name"], "get_weather");
+}
+
+#[tokio::test]
+async fn the_error_for_an_incomplete_call_names_its_cause() {
+    let (replay, gateway) = process::start(Kind::Vllm, &["--no-repair"]).await;
+    let unreadable = format!("{HALF_CALL}\"rich\" city\"}}}}\n</tool_call>");
+    for (text, ending, stop, finish, cause) in [
+        (
+            CALL,
+            Ending::Stop,
+            "rich",
+            "stop",
+            "by the stop string \"rich\"",
+        ),
+        (
+            HALF_CALL,
+            Ending::Length,
+            "",
+            "length",
+            "by the token limit",
+        ),
+        (
+            HALF_CALL,
+            Ending::Stop,
+            "",
+            "length",
+            "by the end of the model's turn",
+        ),
+        (
+            &unreadable,
+            Ending::Stop,
+            "",
+            "length",
+            "could not be read (",
+        ),
+    ] {
+        let request = Chat.request(replay.add_text(text, ending), &tools(), true);
+        let answer = gateway
+            .ask(Chat, &with(request, json!({"stop": stop})))
+            .await;
+        assert_eq!(
+            (&*answer.finish, &answer.error["code"]),
+            (finish, &json!("incomplete_tool_call"))
+        );
+        assert!(answer.message().contains(cause), "{}", answer.error);
+    }
 }

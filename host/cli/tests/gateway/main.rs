@@ -12,6 +12,7 @@ mod failures;
 mod messages;
 mod operation;
 mod plugins;
+mod repair;
 mod responses;
 mod upstreams;
 

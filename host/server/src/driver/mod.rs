@@ -66,6 +66,7 @@ async fn whole(
         match event {
             Event::Finish(finish) => return Ok(Json(api.whole(blocks, &finish)).into_response()),
             Event::Delta(delta) => blocks.add(&delta),
+            Event::Repair => {}
         }
     }
 }

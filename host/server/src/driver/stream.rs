@@ -102,10 +102,7 @@ impl<A: Api> Answer<A> {
         self.tracker.count(event);
         self.api.write(event, out);
         if let Event::Finish(finish) = event {
-            self.close(
-                finish.has_incomplete_call().then(ApiError::cut_off_call),
-                out,
-            );
+            self.close(finish.incomplete_call_error(), out);
         }
     }
 

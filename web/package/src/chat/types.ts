@@ -104,7 +104,14 @@ interface Answer {
 
 export interface ChatCompletion extends Answer {
   object: "chat.completion";
-  choices: [{ index: 0; message: Message; finish_reason: Result["finish_reason"] }];
+  choices: [
+    {
+      index: 0;
+      /** Calls that were cut off or unreadable are listed apart, and must not be run. */
+      message: Message & { incomplete_tool_calls?: ToolCall[] };
+      finish_reason: Result["finish_reason"];
+    },
+  ];
   usage: Usage;
 }
 

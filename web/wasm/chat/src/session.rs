@@ -208,8 +208,8 @@ async fn answer(
             if include_usage {
                 send(completion.usage(&finish.usage));
             }
-            if stream && finish.has_incomplete_call() {
-                return Err(ApiError::cut_off_call());
+            if let Some(error) = finish.incomplete_call_error().filter(|_| stream) {
+                return Err(error);
             }
             return Ok(completion.whole(&finish).to_string());
         }
