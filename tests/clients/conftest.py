@@ -6,13 +6,15 @@ from contextlib import ExitStack
 
 import openai
 import pytest
-from processes import running
+from processes import running, running_vllm
 from weather import Server, Weather
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--llama-server", help="generate with this llama-server, as an upstream")
     parser.addoption("--gguf", help="the file for it to load")
+    parser.addoption("--vllm", help="generate with this `vllm` program, as an upstream")
+    parser.addoption("--upstream", help="generate with the upstream that already runs at this URL")
 
 
 @pytest.fixture(scope="session")
@@ -24,6 +26,11 @@ def server(pytestconfig: pytest.Config) -> Iterator[Server]:
             flags = ["--model", pytestconfig.getoption("gguf"), "--temp", "0", "--ctx-size", "8192"]
             upstream = running([llama_server, *flags, "--port", "0"], "listening on")
             command += ["--upstream", stack.enter_context(upstream)]
+        elif vllm := pytestconfig.getoption("vllm"):
+            greedy = ["--override-generation-config", '{"temperature": 0}']
+            command += ["--upstream", stack.enter_context(running_vllm(vllm, "ibm-granite/granite-4.0-350m", *greedy))]
+        elif upstream_url := pytestconfig.getoption("upstream"):
+            command += ["--upstream", upstream_url]
         url = stack.enter_context(running(command, "listening on"))
         models = openai.OpenAI(base_url=f"{url}/v1", api_key="none").models.list()
         yield Server(url, models.data[0].id)

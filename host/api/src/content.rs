@@ -3,8 +3,8 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::InputMessage;
 use crate::fields::TextOrList;
+use crate::{Images, InputMessage};
 
 /// How many messages may lie between a tool's result and a message with more of that result.
 const MAX_MESSAGES_AFTER_RESULT: usize = 16;
@@ -23,17 +23,52 @@ impl From<Text> for String {
 
 impl Text {
     /// The text of a message that follows `history`. A part that the model cannot read is an error,
-    /// unless a tool may have returned it: agents put a tool's images in a user message after its result.
+    /// unless a tool may have returned it.
     pub fn into_message(self, history: &[InputMessage]) -> Result<String, String> {
-        let mut recent = history.iter().rev().take(MAX_MESSAGES_AFTER_RESULT);
-        let earlier = recent.find(|message| !matches!(message, InputMessage::User(_)));
         match self.0.iter().find_map(|part| part.unreadable_type.as_ref()) {
-            Some(kind) if !matches!(earlier, Some(InputMessage::Tool { .. })) => Err(format!(
-                "content of type `{kind}` is not supported: the model is given text only"
-            )),
+            Some(kind) if !follows_result(history) => {
+                Err(format!("content of type `{kind}` is not supported here"))
+            }
             _ => Ok(self.into()),
         }
     }
+
+    /// The same for a message of the user, whose images go to `images`.
+    pub fn into_user_message(
+        mut self,
+        history: &[InputMessage],
+        images: &mut Images,
+    ) -> Result<String, String> {
+        self.move_images(images, follows_result(history));
+        self.into_message(history)
+    }
+
+    /// The text of a tool's result, whose images go to `images`.
+    pub fn into_result(mut self, images: &mut Images) -> String {
+        self.move_images(images, true);
+        self.into()
+    }
+
+    fn move_images(&mut self, images: &mut Images, is_from_tool: bool) {
+        for part in &mut self.0 {
+            if let Some(url) = part.image_url.take() {
+                *part = images
+                    .add(
+                        part.unreadable_type.take().unwrap_or_default(),
+                        url,
+                        is_from_tool,
+                    )
+                    .into();
+            }
+        }
+    }
+}
+
+/// Agents put a tool's images in a user message after its result.
+fn follows_result(history: &[InputMessage]) -> bool {
+    let mut recent = history.iter().rev().take(MAX_MESSAGES_AFTER_RESULT);
+    let earlier = recent.find(|message| !matches!(message, InputMessage::User(_)));
+    matches!(earlier, Some(InputMessage::Tool { .. }))
 }
 
 /// One part of a message's content.
@@ -43,6 +78,7 @@ pub struct TextPart {
     text: String,
     /// The part's type, if `text` is only a note in its place.
     unreadable_type: Option<String>,
+    image_url: Option<String>,
 }
 
 /// A part of any type, with the members of those that have text.
@@ -56,6 +92,25 @@ pub struct Part {
     #[serde(default)]
     pub content: Value,
     pub tool_name: Option<String>,
+    #[serde(default)]
+    pub image_url: Value,
+}
+
+impl Part {
+    /// The URL of an image, as any of the APIs gives it.
+    fn image_url(&self) -> Option<String> {
+        let source = &self.source;
+        let url = match self.r#type.as_str() {
+            "image_url" | "input_image" => self.image_url.get("url").unwrap_or(&self.image_url),
+            "image" if source["type"] == "base64" => {
+                let (media_type, data) = (source["media_type"].as_str()?, source["data"].as_str()?);
+                return Some(format!("data:{media_type};base64,{data}"));
+            }
+            "image" => &source["url"],
+            _ => return None,
+        };
+        url.as_str().map(String::from)
+    }
 }
 
 impl From<String> for TextPart {
@@ -63,6 +118,7 @@ impl From<String> for TextPart {
         Self {
             text,
             unreadable_type: None,
+            image_url: None,
         }
     }
 }
@@ -71,6 +127,7 @@ impl TryFrom<Part> for TextPart {
     type Error = String;
 
     fn try_from(part: Part) -> Result<Self, String> {
+        let image_url = part.image_url();
         let text = match part.r#type.as_str() {
             "text" | "input_text" | "output_text" | "reasoning_text" | "summary_text"
             | "refusal" => Some(part.text.ok_or("missing field `text`")?),
@@ -86,11 +143,17 @@ impl TryFrom<Part> for TextPart {
             }),
             _ => None,
         };
-        Ok(text.map_or_else(|| unreadable(part.r#type), Self::from))
+        let unreadable = || Self {
+            text: note_for(&part.r#type),
+            unreadable_type: Some(part.r#type),
+            image_url,
+        };
+        Ok(text.map_or_else(unreadable, Self::from))
     }
 }
 
-fn unreadable(kind: String) -> TextPart {
+/// What the model is told in place of a part of this type.
+pub fn note_for(kind: &str) -> String {
     let what = if kind.contains("image") || kind.contains("screenshot") {
         "An image"
     } else if kind.contains("audio") {
@@ -98,8 +161,5 @@ fn unreadable(kind: String) -> TextPart {
     } else {
         "A file"
     };
-    TextPart {
-        text: format!("[{what} was left out here, because you can only read text.]"),
-        unreadable_type: Some(kind),
-    }
+    format!("[{what} was left out here, because you cannot read it.]")
 }

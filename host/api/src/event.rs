@@ -2,7 +2,7 @@
 
 use toolsift_stream::{CallStatus, Delta, DiagnosticKind, FinishReason, Message};
 
-use crate::ApiError;
+use crate::{ApiError, Tokens};
 
 /// One step of a turn. A turn ends with [`Event::Finish`], or else with an error.
 #[derive(Clone, Debug, PartialEq)]
@@ -11,6 +11,10 @@ pub enum Event {
     Delta(Delta),
     /// A call turned out broken, and the model goes on from the fault. No earlier delta changes.
     Repair,
+    /// Ids or log probabilities that the request asked for. They come before the deltas that they make.
+    Tokens(Box<Tokens>),
+    /// An event of the choice with this index, which is not the first. The first one's finish comes last.
+    OtherChoice(usize, Box<Event>),
     /// The turn is over.
     Finish(Finish),
 }
@@ -24,8 +28,12 @@ pub struct Finish {
     pub reason: FinishReason,
     /// The request's stop string that matched, if one did.
     pub stop_string: Option<String>,
-    /// What it cost.
+    /// What it cost, with the other choices.
     pub usage: Usage,
+    /// What the turn's [`Event::Tokens`] add up to.
+    pub tokens: Box<Tokens>,
+    /// How the choices after the first ended, in order.
+    pub other_choices: Vec<Finish>,
 }
 
 impl Finish {
@@ -42,7 +50,12 @@ impl Finish {
     /// What must end a stream that has sent part of an incomplete call. Some agents patch up the
     /// arguments and run the call whatever the finish reason says; only an error stops them.
     pub fn incomplete_call_error(&self) -> Option<ApiError> {
-        let call = self.message.tool_calls.iter().find(|call| !call.complete)?;
+        let Some(call) = self.message.tool_calls.iter().find(|call| !call.complete) else {
+            return self
+                .other_choices
+                .iter()
+                .find_map(Self::incomplete_call_error);
+        };
         let mut diagnostics = self.message.diagnostics.iter();
         let fault = diagnostics.rfind(|diagnostic| diagnostic.kind == DiagnosticKind::Unreadable);
         let (what, advice) = match (call.status, &self.stop_string, fault) {

@@ -12,33 +12,43 @@ use toolsift_stream::Tool;
 
 use crate::{Error, Request, ResponseFormat, Sampling, ToolChoice};
 
-/// Sampling parameters that a generator may or may not honour, with the values that change nothing.
-const EXTRA_SAMPLING: &[(&str, f64)] = &[
-    ("frequency_penalty", 0.0),
-    ("logit_bias", 0.0),
-    ("min_p", 0.0),
-    ("min_tokens", 0.0),
-    ("presence_penalty", 0.0),
-    ("repetition_penalty", 1.0),
-];
-
-/// Parameters of OpenAI, vLLM, SGLang and llama-server that would change the answer, and that
-/// nothing here honours. Each is refused unless it is empty, false or zero.
-const UNSUPPORTED: &str = "allowed_token_ids audio bad_words chat_template continue_final_message \
-    documents dry_multiplier dynatemp_range ebnf echo functions grammar guided_choice \
-    guided_grammar guided_json guided_regex ignore_eos include_stop_str_in_output json_schema \
-    logits_processors logprobs lora lora_path mirostat moderation no_stop_trim prompt_logprobs \
-    regex return_token_ids samplers stop_regex stop_token_ids structural_tag structured_outputs \
-    top_a top_logprobs truncate_prompt_tokens use_beam_search xtc_probability";
+/// Parameters of OpenAI, vLLM, SGLang and llama-server that change the answer, and that a generator
+/// may or may not honour. They change nothing if they are empty, false or zero.
+const EXTRA: &str = "allowed_token_ids bad_words cache_salt dry_multiplier dynatemp_range ebnf \
+    frequency_penalty grammar ignore_eos json_schema logit_bias lora lora_path min_p min_tokens \
+    mirostat presence_penalty regex samplers stop_regex structured_outputs truncate_prompt_tokens \
+    xtc_probability";
 
 /// More of those, for which the value that changes nothing is one.
-const UNSUPPORTED_UNLESS_ONE: &[&str] = &[
-    "best_of",
-    "length_penalty",
-    "n",
-    "repeat_penalty",
-    "typical_p",
-];
+const EXTRA_UNLESS_ONE: &str = "repeat_penalty repetition_penalty typical_p";
+
+/// Parameters that would change the answer, and that nothing here honours. Those that chat
+/// completions have fields for get here only from the other APIs.
+const UNSUPPORTED: &str = "audio chat_template continue_final_message echo functions guided_choice \
+    guided_grammar guided_json guided_regex include_stop_str_in_output logits_processors logprobs \
+    moderation no_stop_trim prompt_logprobs return_token_ids structural_tag top_a top_logprobs \
+    use_beam_search";
+
+const UNSUPPORTED_UNLESS_ONE: &str = "best_of length_penalty n";
+
+/// The members that are read here, and the hints and bookkeeping that no engine needs.
+const CONSUMED: &str = "add_generation_prompt chat_template_kwargs documents function_call metadata \
+    modalities model parallel_tool_calls parser prediction prompt_cache_key prompt_cache_retention \
+    response_format safety_identifier seed service_tier stop_token_ids store stream temperature \
+    tool_call_parser tool_choice top_k top_p user verbosity web_search_options";
+
+fn lists(names: &str, name: &str) -> bool {
+    names.split(' ').any(|listed| listed == name)
+}
+
+/// Whether a parameter is in one of two lists, and if so whether its value changes anything.
+fn effect(name: &str, value: &Value, [unless_zero, unless_one]: [&str; 2]) -> Option<bool> {
+    match (lists(unless_zero, name), lists(unless_one, name)) {
+        (true, _) => Some(!is_unset(value)),
+        (_, true) => Some(!is_neutral(value, 1.0)),
+        _ => None,
+    }
+}
 
 /// Reads a request's body. An error names the field and the place.
 pub fn read_json<T: DeserializeOwned>(body: &[u8]) -> Result<T, Error> {
@@ -105,35 +115,50 @@ impl Common {
         Ok(self.read("stream")?.unwrap_or(false))
     }
 
-    /// A request with these settings and no messages. Members that no known server reads, and
-    /// those that cannot change an answer, such as `user` and `metadata`, are passed over.
+    /// A request with these settings and no messages.
     pub fn request(&self) -> Result<Request, Error> {
         for (name, value) in &self.0 {
-            let refused = if UNSUPPORTED_UNLESS_ONE.contains(&name.as_str()) {
-                !is_neutral(value, 1.0)
-            } else {
-                !is_unset(value) && UNSUPPORTED.split(' ').any(|known| known == name)
-            };
-            if refused {
+            if effect(name, value, [UNSUPPORTED, UNSUPPORTED_UNLESS_ONE]) == Some(true) {
                 return Err(Error::unsupported(name));
             }
         }
+        let mut template_kwargs: Map<_, _> = self.read("chat_template_kwargs")?.unwrap_or_default();
+        if let Some(documents) = self.get("documents").filter(|value| !is_unset(value)) {
+            template_kwargs.insert("documents".into(), documents.clone());
+        }
         Ok(Request {
+            model: self.get("model").and_then(Value::as_str).map(String::from),
             sampling: self.sampling()?,
             parallel_tool_calls: self.read("parallel_tool_calls")?.unwrap_or(true),
-            template_kwargs: self.read("chat_template_kwargs")?.unwrap_or_default(),
+            template_kwargs,
             parser: self.read("tool_call_parser")?.or(self.read("parser")?),
             ..Request::default()
         })
     }
 
+    /// The members that mean nothing here, for an API whose own members are all known.
+    pub fn unknown(&self) -> Map<String, Value> {
+        let known = [
+            EXTRA,
+            EXTRA_UNLESS_ONE,
+            UNSUPPORTED,
+            UNSUPPORTED_UNLESS_ONE,
+            CONSUMED,
+        ];
+        self.members(|name, _| !known.iter().any(|names| lists(names, name)))
+    }
+
+    fn members(&self, is_wanted: impl Fn(&str, &Value) -> bool) -> Map<String, Value> {
+        let wanted = self
+            .0
+            .iter()
+            .filter(|(name, value)| !value.is_null() && is_wanted(name, value));
+        wanted
+            .map(|(name, value)| (name.clone(), value.clone()))
+            .collect()
+    }
+
     fn sampling(&self) -> Result<Sampling, Error> {
-        let mut extra = Map::new();
-        for &(name, neutral) in EXTRA_SAMPLING {
-            if let Some(value) = self.get(name).filter(|value| !is_neutral(value, neutral)) {
-                extra.insert(name.to_owned(), value.clone());
-            }
-        }
         // vLLM's clients turn top-k off with -1.
         let top_k = match self.read::<i32>("top_k")? {
             Some(-1) => Some(0),
@@ -144,7 +169,15 @@ impl Common {
             top_p: self.read("top_p")?,
             top_k,
             seed: self.read::<i128>("seed")?.map(|seed| seed as u64),
-            extra,
+            extra: self.members(|name, value| {
+                effect(name, value, [EXTRA, EXTRA_UNLESS_ONE]) == Some(true)
+            }),
+            neutral: self.members(|name, value| {
+                effect(name, value, [EXTRA, EXTRA_UNLESS_ONE]) == Some(false) && value.is_number()
+            }),
+            unknown: self.members(|name, _| name == "priority"),
+            stop_token_ids: self.read("stop_token_ids")?.unwrap_or_default(),
+            ..Sampling::default()
         })
     }
 }

@@ -3,18 +3,28 @@
 use serde_json::{Map, Value};
 use toolsift_stream::{CallStatus, Message, Tool, ToolCall};
 
-use crate::Error;
+use crate::{Error, Images};
 
 const MAX_STOP_STRINGS: usize = 64;
 const MAX_STOP_BYTES: usize = 1024;
 const MAX_TOOLS: usize = 1024;
 const MAX_NAME_BYTES: usize = 256;
+const MAX_CHOICES: u32 = 128;
+const MAX_TOP_LOGPROBS: u32 = 20;
 
 /// A conversation, and how its next assistant turn is to be generated.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Request {
     /// The conversation so far.
     pub messages: Vec<InputMessage>,
+    /// The images that the messages have placeholders for.
+    pub images: Images,
+    /// Whether the turn goes on with the last message, which is the assistant's.
+    pub continues_final_message: bool,
+    /// The model that the client named. It chooses among those that an upstream serves.
+    pub model: Option<String>,
+    /// How many turns to generate side by side. Defaults to 1.
+    pub choices: u32,
     /// The tools on offer.
     pub tools: Vec<Tool>,
     /// Whether the model may or must call one.
@@ -41,6 +51,10 @@ impl Default for Request {
     fn default() -> Self {
         Self {
             messages: Vec::new(),
+            images: Images::default(),
+            continues_final_message: false,
+            model: None,
+            choices: 1,
             tools: Vec::new(),
             tool_choice: ToolChoice::Auto,
             parallel_tool_calls: true,
@@ -70,6 +84,22 @@ impl Request {
             self.max_tokens != Some(0),
             "max_tokens",
             "must be at least 1",
+        )?;
+        require(
+            (1..=MAX_CHOICES).contains(&self.choices),
+            "n",
+            &format!("must be from 1 to {MAX_CHOICES}"),
+        )?;
+        require(
+            self.sampling.logprobs <= Some(MAX_TOP_LOGPROBS),
+            "top_logprobs",
+            &format!("must be from 0 to {MAX_TOP_LOGPROBS}"),
+        )?;
+        let ends_with_text = matches!(self.messages.last(), Some(InputMessage::Assistant(reply)) if reply.tool_calls.is_empty());
+        require(
+            !self.continues_final_message || ends_with_text,
+            "continue_final_message",
+            "needs a last message that is the assistant's and has no calls",
         )?;
         let Sampling {
             temperature, top_p, ..
@@ -135,6 +165,11 @@ impl Request {
                 &format!("names {name:?}, which is not among the tools"),
             ),
         }
+    }
+
+    /// Replaces the images that tools returned with notes that tell the model so.
+    pub fn leave_out_tool_images(&mut self) {
+        self.images.leave_out_those_from_tools(&mut self.messages);
     }
 
     /// The tools that the model is told of.
@@ -255,4 +290,30 @@ pub struct Sampling {
     /// Further parameters by their OpenAI names, such as `presence_penalty`, without those that
     /// have their neutral value. A generator that cannot honour one refuses the request.
     pub extra: Map<String, Value>,
+    /// The numbers among those that have their neutral value. They only override a default.
+    pub neutral: Map<String, Value>,
+    /// Members of the request that mean nothing here. An upstream engine gets them as they are.
+    pub unknown: Map<String, Value>,
+    /// Tokens that end the turn, besides the model's own.
+    pub stop_token_ids: Vec<u32>,
+    /// Asks for each token's log probability, and for this many of the likeliest tokens at its place.
+    pub logprobs: Option<u32>,
+    /// Asks for the ids of the prompt and of the output.
+    pub return_token_ids: bool,
+}
+
+impl Sampling {
+    /// The engine's parameter with which the client has brought a grammar of its own, if it has.
+    pub fn client_grammar(&self) -> Option<&'static str> {
+        let names = [
+            "ebnf",
+            "grammar",
+            "json_schema",
+            "regex",
+            "structured_outputs",
+        ];
+        names
+            .into_iter()
+            .find(|name| self.extra.contains_key(*name))
+    }
 }

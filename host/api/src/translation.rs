@@ -50,6 +50,9 @@ pub trait Api: Sized + Send + Unpin + 'static {
     /// Reads a request's body.
     fn read(body: &[u8], settings: &Settings) -> Result<Exchange<Self>, Error>;
 
+    /// Gives the answer the name of the model that generates it, where that is not the usual one.
+    fn name_model(&mut self, name: &str);
+
     /// The answer to a request that is not streamed.
     fn whole(self, blocks: Blocks, finish: &Finish) -> impl Serialize;
 

@@ -2,16 +2,14 @@
 
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use serde_json::{Map, Value};
 use toolsift_api::{Error, Request};
-use toolsift_schema::{Constraint, Requirements, Schemas, answer_instructions};
+use toolsift_schema::{Requirements, Schemas, answer_instructions};
 use toolsift_stream::Catalog;
-use toolsift_template::{
-    Conversation, Detection, Format, Model, Samples, detect_with, open_reasoning,
-};
+use toolsift_template::{Detection, Format, Model, Samples, detect_with};
 
 use crate::generator::Generator;
-use crate::plan::{Backend, EncodedPrompt, JobSettings, Plan};
+use crate::plan::{Backend, JobSettings, Plan};
+use crate::prompt::{Rendered, open_block};
 use crate::turn::{Turn, TurnSetup};
 
 /// How a [`Chat`] reads its model's output.
@@ -47,18 +45,6 @@ pub struct Chat {
     samples: Samples,
     /// What was detected among the parsers of the latest catalog.
     detected: Mutex<(Weak<Catalog>, Arc<Detection>)>,
-}
-
-/// A request, made ready for the generator.
-struct Prepared {
-    schemas: Arc<Schemas>,
-    format: Format,
-    /// The rendered conversation, which the forced opening follows in the prompt.
-    conversation: String,
-    prompt: EncodedPrompt,
-    reasoning_open: bool,
-    constraint: Option<Constraint>,
-    forced_opening: String,
 }
 
 impl Chat {
@@ -98,9 +84,14 @@ impl Chat {
         self.detect(&(self.catalog)())
     }
 
-    /// The length of the prompt that `request` makes.
+    /// What generates for it.
+    pub fn generator(&self) -> &dyn Generator {
+        &*self.backend.generator
+    }
+
+    /// The length of the prompt that `request` makes. Images are not counted.
     pub async fn count_tokens(&self, request: &Request) -> Result<usize, Error> {
-        let count = self.prepare(request).await?.prompt.tokens;
+        let count = self.prepare(request.clone()).await?.prompt.tokens;
         count.ok_or_else(|| {
             Error::invalid(
                 "model",
@@ -111,88 +102,94 @@ impl Chat {
 
     /// Starts the assistant's next turn.
     pub async fn turn(&self, request: Request) -> Result<Turn, Error> {
-        let prepared = self.prepare(&request).await?;
-        let repairs = self.options.repair && !request.offered_tools().is_empty();
-        let setup = TurnSetup {
-            prompt: prepared.prompt,
-            settings: JobSettings {
-                sampling: request.sampling.clone(),
-                max_tokens: request.max_tokens,
-                constraint: prepared.constraint,
-                prefill: prepared.forced_opening,
-            },
-            reasoning_open: prepared.reasoning_open,
-            repair_prompt: repairs.then_some(prepared.conversation),
-            plan: Plan {
-                backend: self.backend.clone(),
-                request: Arc::new(request),
-                schemas: prepared.schemas,
-                format: prepared.format,
-            },
-        };
-        Turn::start(setup).await
+        let setup = self.prepare(request).await?;
+        let request = setup.plan.request.clone();
+        match Turn::start(setup).await {
+            // An image that the generator cannot take would be in every later request too.
+            Err(error)
+                if may_be_about_images(&error)
+                    && request.images.iter().any(|image| image.is_from_tool) =>
+            {
+                let mut request = Request::clone(&request);
+                request.leave_out_tool_images();
+                Turn::start(self.prepare(request).await?).await
+            }
+            started => started,
+        }
     }
 
-    async fn prepare(&self, request: &Request) -> Result<Prepared, Error> {
+    async fn prepare(&self, mut request: Request) -> Result<TurnSetup, Error> {
         request.validate()?;
-        let schemas = Arc::new(Schemas::new(request)?);
+        let backend = &self.backend;
+        if !request.images.is_empty() && !backend.generator.sees_images() {
+            request.leave_out_tool_images();
+            if let Some(image) = request.images.iter().next() {
+                let message = format!(
+                    "content of type `{}` is not supported: this model is given text only",
+                    image.part_type
+                );
+                return Err(Error::invalid("messages", message));
+            }
+        }
+        let model = match &request.model {
+            Some(name) => backend.generator.choose_model(name).await?,
+            None => None,
+        };
+        let schemas = Arc::new(Schemas::new(&request)?);
         let format = self.format(request.parser.as_deref())?;
-        let mut text = self.render(request, &format)?;
-        let open_reasoning = open_reasoning(&text, &format.reasoning);
+        let note = answer_instructions(&request, backend.capabilities.constrains);
+        let Rendered { mut text, media } =
+            backend.render(&request, &format, note.as_deref(), (self.options.clock)())?;
+        let open_reasoning = open_block(&request, &text, &format);
         let requirements = Requirements {
-            request,
+            request: &request,
             schemas: &schemas,
             format: &format,
-            tokens: self.backend.model.control_tokens(),
+            tokens: backend.model.control_tokens(),
             open_reasoning,
             prompt: &text,
         };
-        let constraint = self
-            .backend
+        let constraint = backend
             .capabilities
             .constrains
             .then(|| requirements.constraint())
             .flatten();
-        let forced_opening = if constraint.is_none() {
-            requirements.forced_opening()
-        } else {
-            String::new()
-        };
-        let reasoning_open = open_reasoning.is_some();
-        let conversation_bytes = text.len();
-        text.push_str(&forced_opening);
-        let prompt = self.backend.encode(&text).await?;
-        text.truncate(conversation_bytes);
-        Ok(Prepared {
-            schemas,
-            format,
-            conversation: text,
-            prompt,
-            reasoning_open,
+        let client_grammar = request.sampling.client_grammar();
+        if let (Some(name), Some(_)) = (client_grammar, &constraint) {
+            let message = format!(
+                "`{name}` cannot be combined with `strict`, `response_format` or a required call"
+            );
+            return Err(Error::invalid(name, message));
+        }
+        let settings = JobSettings {
+            sampling: request.sampling.clone(),
+            max_tokens: request.max_tokens,
+            prefill: match constraint {
+                Some(_) => String::new(),
+                None => requirements.forced_opening(),
+            },
             constraint,
-            forced_opening,
-        })
-    }
-
-    fn render(&self, request: &Request, format: &Format) -> Result<String, Error> {
-        let note = answer_instructions(request, self.backend.capabilities.constrains);
-        let markers = format
-            .reasoning
-            .iter()
-            .flat_map(|pair| [pair.open.trim(), pair.close.trim()]);
-        self.backend.model.template().render(Conversation {
-            messages: &request.messages,
-            tools: request.offered_tools(),
-            note: note.as_deref(),
-            variables: Some(&template_variables(request)),
-            finished: false,
-            guard: Some(self.backend.model.guard()),
-            reasoning_markers: &markers
-                .filter(|marker| !marker.is_empty())
-                .collect::<Vec<_>>(),
-            id_pattern: format.id_pattern(),
-            framing: format.framing.as_deref(),
-            local_seconds: (self.options.clock)(),
+            open_reasoning: open_reasoning.cloned(),
+        };
+        let conversation_bytes = text.len();
+        text.push_str(&settings.prefill);
+        let prompt = backend.encode(&text, media.as_ref()).await?;
+        text.truncate(conversation_bytes);
+        // A client's grammar would start again at each repair.
+        let repairs =
+            self.options.repair && !request.offered_tools().is_empty() && client_grammar.is_none();
+        Ok(TurnSetup {
+            prompt,
+            settings,
+            repair_prompt: repairs.then_some(text),
+            plan: Arc::new(Plan {
+                backend: backend.clone(),
+                request: Arc::new(request),
+                schemas,
+                format,
+                model,
+                media,
+            }),
         })
     }
 
@@ -236,16 +233,12 @@ impl Chat {
     }
 }
 
-/// Templates ask for reasoning under three names, and the request's own variables come first.
-fn template_variables(request: &Request) -> Map<String, Value> {
-    let mut variables = request.template_kwargs.clone();
-    if let Some(effort) = &request.reasoning_effort {
-        variables
-            .entry("reasoning_effort")
-            .or_insert(effort.as_str().into());
-        for switch in ["enable_thinking", "thinking"] {
-            variables.entry(switch).or_insert((effort != "none").into());
-        }
+fn may_be_about_images(error: &Error) -> bool {
+    match error {
+        Error::Upstream { code, .. } => matches!(
+            code.as_deref(),
+            Some("upstream_refused" | "upstream_error" | "request_too_large")
+        ),
+        _ => matches!(error, Error::InvalidRequest { .. }),
     }
-    variables
 }

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 pub use futures::{future::BoxFuture, stream::BoxStream};
-use toolsift_api::{Error, Request, Sampling, Usage};
+use serde_json::{Map, Value};
+use toolsift_api::{Error, Images, Request, Sampling, TokenLogprobs, Usage};
 use toolsift_schema::{Constraint, Schemas};
-use toolsift_stream::Framing;
+use toolsift_stream::{Framing, ReasoningMarkers};
 use toolsift_template::PromptText;
 
 /// The output of one job, closed by [`Output::End`]. Dropping it cancels the job.
@@ -22,6 +23,30 @@ pub trait Generator: Send + Sync {
         false
     }
 
+    /// Whether it takes [`Prompt::Multimodal`].
+    fn sees_images(&self) -> bool {
+        false
+    }
+
+    /// The names of the models that it serves besides its usual one, such as LoRA adapters.
+    fn other_models(&self) -> BoxFuture<'_, Vec<String>> {
+        Box::pin(async { Vec::new() })
+    }
+
+    /// Which of those a client means by `name`. `None` is the usual model.
+    fn choose_model<'a>(&'a self, _name: &'a str) -> BoxFuture<'a, Result<Option<String>, Error>> {
+        Box::pin(async { Ok(None) })
+    }
+
+    /// Posts a client's `body` to another route of the server behind it, if there is one.
+    fn forward<'a>(
+        &'a self,
+        _path: &'a str,
+        _body: &'a [u8],
+    ) -> Option<BoxFuture<'a, Result<Forwarded, Error>>> {
+        None
+    }
+
     /// Starts a job. An error here reaches the client as a status, a later one as an event.
     fn generate(&self, job: Job) -> BoxFuture<'_, Result<Generation, Error>>;
 
@@ -30,6 +55,14 @@ pub trait Generator: Send + Sync {
     fn tokenize(&self, _prompt: PromptText) -> BoxFuture<'_, Result<Vec<u32>, Error>> {
         Box::pin(async { Err(Error::Model("the model has no tokenizer".into())) })
     }
+}
+
+/// The answer to [`Generator::forward`].
+pub struct Forwarded {
+    /// Its `Content-Type`.
+    pub content_type: String,
+    /// Its body. Dropping it cancels the request.
+    pub body: BoxStream<'static, Result<Vec<u8>, Error>>,
 }
 
 /// What a generator takes and gives.
@@ -50,12 +83,18 @@ pub struct Capabilities {
 pub struct Job {
     /// The prompt. Ids include any start token.
     pub prompt: Prompt,
+    /// One of [`Generator::other_models`], or else the usual one.
+    pub model: Option<String>,
     /// How tokens are picked.
     pub sampling: Sampling,
     /// The most tokens to generate. Absent only if the room in the context is unknown too.
     pub max_tokens: Option<u32>,
     /// The grammar that the output must follow.
     pub constraint: Option<Constraint>,
+    /// Whether that grammar needs tokens that the tokenizer calls special.
+    pub needs_special_tokens: bool,
+    /// The reasoning block that the prompt ends in.
+    pub open_reasoning: Option<ReasoningMarkers>,
     /// What the output is likely to be, for a generator that drafts.
     pub draft_context: Option<DraftContext>,
 }
@@ -80,6 +119,21 @@ pub enum Prompt {
     Ids(Vec<u32>),
     /// Text for the generator to encode, less a start token that encoding adds. See [`PromptText::joined`].
     Text(String),
+    /// A conversation with images.
+    Multimodal(Box<MultimodalPrompt>),
+}
+
+/// A prompt with placeholders for images, in both of the forms that engines take.
+#[derive(Clone, Debug, PartialEq)]
+pub struct MultimodalPrompt {
+    /// The images.
+    pub images: Arc<Images>,
+    /// As in [`Prompt::Text`].
+    pub text: String,
+    /// The template's variables, for an engine that takes images only in messages.
+    pub variables: Arc<Map<String, Value>>,
+    /// The output that follows those messages.
+    pub prefill: String,
 }
 
 /// The next part of a completion. End-of-turn tokens may be left in.
@@ -96,6 +150,8 @@ pub enum Output {
         /// Ids that only confirm which added tokens in it are real. Others may be missing.
         ids: Vec<u32>,
     },
+    /// The log probabilities of the tokens that come next, if the job asked for them.
+    Logprobs(Vec<TokenLogprobs>),
     /// The completion is over. A stream that ends without this was cut.
     End {
         /// True if the model ended its own turn, false if it reached the token limit.

@@ -7,12 +7,14 @@
 mod chat;
 mod generator;
 mod plan;
+mod prompt;
 mod repair;
 mod turn;
 mod unit;
 
 pub use chat::{Chat, Options};
 pub use generator::{
-    BoxFuture, BoxStream, Capabilities, DraftContext, Generation, Generator, Job, Output, Prompt,
+    BoxFuture, BoxStream, Capabilities, DraftContext, Forwarded, Generation, Generator, Job,
+    MultimodalPrompt, Output, Prompt,
 };
 pub use turn::Turn;

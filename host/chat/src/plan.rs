@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use toolsift_api::{Error, Request, Sampling};
 use toolsift_schema::{Constraint, Schemas};
-use toolsift_stream::Stream;
+use toolsift_stream::{ReasoningMarkers, Stream};
 use toolsift_template::{Format, Model};
 
-use crate::generator::{Capabilities, DraftContext, Generator, Job, Prompt};
+use crate::generator::{Capabilities, DraftContext, Generator, Job};
+use crate::prompt::{EncodedPrompt, Media};
 
 /// A model, and what generates for it.
 pub(crate) struct Backend {
@@ -18,29 +19,7 @@ pub(crate) struct Backend {
     pub dialect_options: Option<String>,
 }
 
-/// A prompt in the form that the generator takes.
-pub(crate) struct EncodedPrompt {
-    pub prompt: Prompt,
-    /// Its length, unless only the generator can tell.
-    pub tokens: Option<usize>,
-}
-
 impl Backend {
-    pub async fn encode(&self, text: &str) -> Result<EncodedPrompt, Error> {
-        let (model, takes_ids) = (&self.model, self.capabilities.takes_ids);
-        let ids = match model.encoder() {
-            Some(encoder) => Some(encoder.encode(text)?),
-            None if takes_ids => Some(self.generator.tokenize(model.guard().cut(text)).await?),
-            None => None,
-        };
-        let tokens = ids.as_ref().map(Vec::len);
-        let prompt = match ids.filter(|_| takes_ids) {
-            Some(ids) => Prompt::Ids(ids),
-            None => Prompt::Text(model.guard().cut(model.without_start_token(text)).joined()),
-        };
-        Ok(EncodedPrompt { prompt, tokens })
-    }
-
     /// Whether markers can be told from text by their ids.
     pub fn reads_ids(&self, is_constrained: bool) -> bool {
         self.capabilities.gives_ids && (!is_constrained || self.generator.constrains_by_id())
@@ -67,13 +46,20 @@ pub(crate) struct Plan {
     pub request: Arc<Request>,
     pub schemas: Arc<Schemas>,
     pub format: Format,
+    /// The generator's name for the model, unless that is its usual one.
+    pub model: Option<String>,
+    /// Absent if the conversation has no images.
+    pub media: Option<Media>,
 }
 
 /// What differs between a turn's first generation and its repairs.
+#[derive(Clone)]
 pub(crate) struct JobSettings {
     pub sampling: Sampling,
     pub max_tokens: Option<u32>,
     pub constraint: Option<Constraint>,
+    /// The reasoning block that the prompt ends in.
+    pub open_reasoning: Option<ReasoningMarkers>,
     /// The output that the prompt ends with.
     pub prefill: String,
 }
@@ -104,7 +90,11 @@ impl Plan {
             prompt: prompt.prompt,
             sampling: settings.sampling,
             max_tokens: settings.max_tokens.into_iter().chain(room).min(),
+            model: self.model.clone(),
+            needs_special_tokens: settings.constraint.is_some()
+                && self.format.has_special_markers(&self.backend.model),
             constraint: settings.constraint,
+            open_reasoning: settings.open_reasoning,
             draft_context: Some(DraftContext {
                 request: self.request.clone(),
                 schemas: self.schemas.clone(),

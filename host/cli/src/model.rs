@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use toolsift::Parsers;
 use toolsift_chat::{Chat, Generator, Options};
 use toolsift_hub::ModelFiles;
-use toolsift_template::Model;
+use toolsift_template::{Model, Renderer};
 
 use crate::input::read_text;
 
@@ -72,12 +72,26 @@ impl ModelArgs {
 
     /// Loads the tokenizer and the chat template of a hub id or a folder.
     pub async fn load_model(&self, id: &str) -> Result<Model> {
-        let mut files = read_files(id, &Model::FILES).await?;
+        self.load_model_with(id, None).await
+    }
+
+    /// The same, with what builds the prompts of a model that has no template.
+    pub async fn load_model_with(&self, id: &str, renderer: Option<Renderer>) -> Result<Model> {
+        let mut files = read_files(id, &Model::FILES).await;
+        if !files
+            .as_ref()
+            .is_ok_and(|files| files.contains_key(Model::FILES[0]))
+            && let Ok(mut tokenizer) = read_files(id, &Model::OTHER_TOKENIZER_FILES).await
+        {
+            tokenizer.extend(files.unwrap_or_default());
+            files = Ok(tokenizer);
+        }
+        let mut files = files?;
         if let Some(template) = self.chat_template()? {
             files.retain(|name, _| !name.ends_with(".jinja"));
             files.insert("chat_template.jinja".into(), template);
         }
-        Model::from_files(&files).with_context(|| format!("cannot use {id}"))
+        Model::from_files_with(&files, renderer).with_context(|| format!("cannot use {id}"))
     }
 
     /// Loads the weights into the local engine.
@@ -134,6 +148,10 @@ impl ModelArgs {
             clock: local_seconds,
             repair: !self.no_repair,
         };
+        model
+            .template()
+            .check()
+            .context("the chat template cannot be used")?;
         let chat = Chat::new(model, generator, move || parsers.catalog(), options)?;
         let detection = chat.detection()?;
         match &self.tool_call_parser {

@@ -112,7 +112,13 @@ async fn serve(args: Args) -> Result<()> {
     let parsers = args.plugins.serve()?;
     let (Backend(model, generator, name), max_requests) = match &args.upstream.upstream {
         Some(url) => (
-            upstream(url, &args.upstream, &args.model).await?,
+            upstream(
+                url,
+                &args.upstream,
+                &args.model,
+                args.http.served_model_name.as_deref(),
+            )
+            .await?,
             UPSTREAM_REQUESTS,
         ),
         None => (local(&args.model).await?, LOCAL_REQUESTS),
@@ -152,7 +158,12 @@ async fn local(args: &ModelArgs) -> Result<Backend> {
     Ok(Backend(model, generator, args.id().to_owned()))
 }
 
-async fn upstream(url: &str, args: &UpstreamArgs, model_args: &ModelArgs) -> Result<Backend> {
+async fn upstream(
+    url: &str,
+    args: &UpstreamArgs,
+    model_args: &ModelArgs,
+    served_name: Option<&str>,
+) -> Result<Backend> {
     let upstream = Upstream::connect(Options {
         url: url.to_owned(),
         kind: args.upstream_kind,
@@ -168,23 +179,22 @@ async fn upstream(url: &str, args: &UpstreamArgs, model_args: &ModelArgs) -> Res
         upstream.kind()
     );
     let model = match &model_args.model {
-        Some(id) => model_args.load_model(id).await?,
+        Some(id) => model_args.load_model_with(id, upstream.renderer()).await?,
         None => learn_model(&upstream, model_args).await.context(
             "cannot learn the tokenizer and chat template from the upstream; \
              give the model's hub id or folder with --model",
         )?,
     };
-    let generator = Arc::new(upstream.with_added_tokens(model.added_tokens()));
-    Ok(Backend(
-        model,
-        generator,
-        model_args.model.clone().unwrap_or(name),
-    ))
+    let name = model_args.model.clone().unwrap_or(name);
+    let generator = upstream
+        .with_model(&model, served_name.unwrap_or(&name))
+        .await?;
+    Ok(Backend(model, Arc::new(generator), name))
 }
 
 async fn learn_model(upstream: &Upstream, args: &ModelArgs) -> Result<Model> {
     match upstream.model_source().await? {
-        ModelSource::Files(id) => args.load_model(&id).await,
+        ModelSource::Files(id) => args.load_model_with(&id, upstream.renderer()).await,
         ModelSource::Gguf(GgufModel {
             template,
             bos_token,

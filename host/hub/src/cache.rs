@@ -19,17 +19,28 @@ impl Repo {
         }
     }
 
+    /// Whether the revision is a commit, whose files never change.
+    pub fn is_pinned(&self) -> bool {
+        self.revision.len() == 40 && self.revision.bytes().all(|byte| byte.is_ascii_hexdigit())
+    }
+
     fn reference(&self) -> PathBuf {
         self.folder.join("refs").join(&self.revision)
     }
 
     /// The commit that the revision stood for when a file was last downloaded.
-    fn commit(&self) -> Option<String> {
+    pub fn cached_commit(&self) -> Option<String> {
+        if self.is_pinned() {
+            return Some(self.revision.clone());
+        }
         let commit = fs::read_to_string(self.reference()).ok()?;
         Some(commit.trim().to_owned())
     }
 
     pub fn set_commit(&self, commit: &str) -> io::Result<()> {
+        if self.cached_commit().as_deref() == Some(commit) {
+            return Ok(());
+        }
         let reference = self.reference();
         reference.parent().map_or(Ok(()), fs::create_dir_all)?;
         fs::write(reference, commit)
@@ -45,14 +56,8 @@ impl Repo {
         self.folder.join("snapshots").join(commit).join(name)
     }
 
-    /// The path of a file, if it is in the cache.
-    pub fn cached(&self, name: &str) -> Option<PathBuf> {
-        Some(self.pointer(&self.commit()?, name)).filter(|path| path.exists())
-    }
-
-    /// Where the cache notes that the cached commit has no such file.
-    pub fn absence_note(&self, name: &str) -> Option<PathBuf> {
-        let notes = self.folder.join(".no_exist");
-        Some(notes.join(self.commit()?).join(name))
+    /// Where the cache notes that a commit has no such file.
+    pub fn absence_note(&self, commit: &str, name: &str) -> PathBuf {
+        self.folder.join(".no_exist").join(commit).join(name)
     }
 }

@@ -8,26 +8,59 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use backon::{ExponentialBuilder, Retryable};
 use indicatif::{ProgressBar, ProgressStyle};
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue, RANGE};
 use reqwest::redirect::Policy;
-use reqwest::{Client, StatusCode};
+use reqwest::{Client, RequestBuilder, StatusCode};
 
 use crate::cache::Repo;
 use crate::is_hub_name;
 use crate::settings::Settings;
 
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+pub(crate) type Cause = Box<dyn std::error::Error + Send + Sync>;
+type Result<T> = std::result::Result<T, Cause>;
 
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(300);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
+/// How long the hub may take to say whether a cached revision is still current.
+const REFRESH_TIMEOUT: Duration = Duration::from_secs(10);
+const RETRIES: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(250))
+    .with_max_times(5);
 const MAX_REDIRECTS: usize = 10;
 const BAR: &str = "{msg} [{wide_bar}] {bytes}/{total_bytes} {bytes_per_sec} ({eta})";
 
-pub(crate) async fn download(settings: &Settings, repo: &Repo, name: &str) -> Result<PathBuf> {
-    let (endpoint, id) = (&settings.endpoint, &repo.id);
-    let revision = repo.revision.replace('/', "%2F");
-    let url = format!("{endpoint}/{id}/resolve/{revision}/{name}");
+/// The commit that the revision stands for now. The hub says so even if it has no file `name`.
+pub(crate) async fn current_commit(settings: &Settings, repo: &Repo, name: &str) -> Result<String> {
+    let request = head(settings, repo, &repo.revision, name)?;
+    let answer = request.timeout(REFRESH_TIMEOUT).send().await?;
+    Ok(header(answer.headers(), "x-repo-commit")?.to_owned())
+}
+
+/// Downloads a file of `revision`, and tries again if the network or the hub fails. It gives the
+/// file's commit and its path.
+pub(crate) async fn download(
+    settings: &Settings,
+    repo: &Repo,
+    revision: &str,
+    name: &str,
+) -> Result<(String, PathBuf)> {
+    let attempt = || download_once(settings, repo, revision, name);
+    attempt.retry(RETRIES).when(is_transient).await
+}
+
+fn is_transient(cause: &Cause) -> bool {
+    cause
+        .downcast_ref()
+        .is_some_and(|error: &reqwest::Error| match error.status() {
+            Some(StatusCode::TOO_MANY_REQUESTS | StatusCode::REQUEST_TIMEOUT) => true,
+            Some(status) => status.is_server_error(),
+            None => !error.is_builder() && !error.is_redirect(),
+        })
+}
+
+fn head(settings: &Settings, repo: &Repo, revision: &str, name: &str) -> Result<RequestBuilder> {
     // A redirect to another host leads to storage, which knows neither commit nor hash.
     let on_this_host = Policy::custom(|attempt| {
         let visited = attempt.previous();
@@ -37,8 +70,24 @@ pub(crate) async fn download(settings: &Settings, repo: &Repo, name: &str) -> Re
             attempt.stop()
         }
     });
-    let head = client(settings, on_this_host)?
-        .head(&url)
+    Ok(client(settings, on_this_host)?.head(url(settings, repo, revision, name)))
+}
+
+fn url(settings: &Settings, repo: &Repo, revision: &str, name: &str) -> String {
+    let revision = revision.replace('/', "%2F");
+    format!(
+        "{}/{}/resolve/{revision}/{name}",
+        settings.endpoint, repo.id
+    )
+}
+
+async fn download_once(
+    settings: &Settings,
+    repo: &Repo,
+    revision: &str,
+    name: &str,
+) -> Result<(String, PathBuf)> {
+    let head = head(settings, repo, revision, name)?
         .send()
         .await?
         .error_for_status()?;
@@ -58,13 +107,12 @@ pub(crate) async fn download(settings: &Settings, repo: &Repo, name: &str) -> Re
     let _lock = tokio::task::spawn_blocking(|| lock.lock().map(|()| lock)).await??;
     if !pointer.exists() {
         if !blob.exists() {
-            let url = format!("{endpoint}/{id}/resolve/{commit}/{name}");
-            fetch(settings, &url, name, &blob).await?;
+            fetch(settings, &url(settings, repo, commit, name), name, &blob).await?;
         }
         link(&blob, &pointer, name)?;
     }
     repo.set_commit(commit)?;
-    Ok(pointer)
+    Ok((commit.to_owned(), pointer))
 }
 
 fn client(settings: &Settings, redirects: Policy) -> Result<Client> {

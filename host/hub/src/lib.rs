@@ -2,6 +2,7 @@
 
 mod cache;
 mod download;
+mod remote;
 mod settings;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,8 +12,7 @@ use std::path::{Component, Path, PathBuf};
 use reqwest::StatusCode;
 use serde::Deserialize;
 
-use cache::Repo;
-use settings::Settings;
+use remote::Remote;
 
 const WEIGHTS: &str = "model.safetensors";
 const WEIGHTS_INDEX: &str = "model.safetensors.index.json";
@@ -47,7 +47,7 @@ pub enum Error {
 pub struct ModelFiles {
     model: String,
     /// Absent for a folder.
-    hub: Option<(Repo, Settings)>,
+    hub: Option<Remote>,
 }
 
 impl ModelFiles {
@@ -61,26 +61,22 @@ impl ModelFiles {
         if id.split('/').count() > 2 || !id.split('/').chain(revision.split('/')).all(is_hub_name) {
             return Err(Error::NotAModel(model));
         }
-        let settings = Settings::from_env();
-        let repo = Repo::new(&settings.cache, id, revision);
-        Ok(Self {
-            model,
-            hub: Some((repo, settings)),
-        })
+        let hub = Some(Remote::new(id, revision));
+        Ok(Self { model, hub })
     }
 
     /// The path of a file, which is downloaded if need be, with a progress bar on a terminal.
     pub async fn file(&self, name: &str) -> Result<PathBuf, Error> {
-        if let Some(path) = self.local(name) {
+        if let Some(path) = self.local(name).await {
             return Ok(path);
         }
         let (model, file) = (self.model.clone(), name.to_owned());
-        let (repo, settings) = match &self.hub {
+        let hub = match &self.hub {
             None => return Err(Error::Missing { model, file }),
-            Some((_, settings)) if settings.offline => return Err(Error::Offline { model, file }),
+            Some(hub) if hub.settings.offline => return Err(Error::Offline { model, file }),
             Some(hub) => hub,
         };
-        let downloaded = download::download(settings, repo, name).await;
+        let downloaded = hub.download(name).await;
         downloaded.map_err(
             |source| match source.downcast_ref().and_then(reqwest::Error::status) {
                 Some(StatusCode::NOT_FOUND) => Error::Missing { model, file },
@@ -98,18 +94,17 @@ impl ModelFiles {
 
     /// The path of a file that the model may lack, such as `chat_template.jinja`.
     pub async fn optional_file(&self, name: &str) -> Result<Option<PathBuf>, Error> {
-        if self.local(name).is_none() && self.absence_note(name).is_some_and(|note| note.exists()) {
+        if let Some(hub) = &self.hub
+            && hub.cached(name).await.is_none()
+            && hub.lacks(name).await
+        {
             return Ok(None);
         }
         match self.file(name).await {
             Ok(path) => Ok(Some(path)),
             Err(Error::Offline { .. }) => Ok(None),
             Err(Error::Missing { .. }) => {
-                // The note only saves a request next time, so a read-only cache is no error.
-                if let Some(note) = self.absence_note(name) {
-                    let _ = note.parent().map(fs::create_dir_all);
-                    let _ = fs::write(note, "");
-                }
+                self.hub.iter().for_each(|hub| hub.note_absence(name));
                 Ok(None)
             }
             Err(error) => Err(error),
@@ -118,7 +113,7 @@ impl ModelFiles {
 
     /// The paths of the safetensors files: one, or all the shards.
     pub async fn weights(&self) -> Result<Vec<PathBuf>, Error> {
-        if let Some(path) = self.local(WEIGHTS) {
+        if let Some(path) = self.local(WEIGHTS).await {
             return Ok(vec![path]);
         }
         let Some(index) = self.optional_file(WEIGHTS_INDEX).await? else {
@@ -132,15 +127,11 @@ impl ModelFiles {
         Ok(paths)
     }
 
-    fn local(&self, name: &str) -> Option<PathBuf> {
+    async fn local(&self, name: &str) -> Option<PathBuf> {
         match &self.hub {
-            Some((repo, _)) => repo.cached(name),
+            Some(hub) => hub.cached(name).await,
             None => Some(Path::new(&self.model).join(name)).filter(|path| path.is_file()),
         }
-    }
-
-    fn absence_note(&self, name: &str) -> Option<PathBuf> {
-        self.hub.as_ref()?.0.absence_note(name)
     }
 }
 

@@ -54,7 +54,11 @@ impl LocalGenerator {
         let job = engine::Job {
             sampling: self.sampling(&job.sampling)?,
             max_tokens: job.max_tokens.map_or(usize::MAX, |most| most as usize),
-            end_tokens: self.model.control_tokens().end_ids().into(),
+            end_tokens: [
+                self.model.control_tokens().end_ids(),
+                &job.sampling.stop_token_ids,
+            ]
+            .concat(),
             guide: Some(Box::new(Guide {
                 masks: masks.transpose()?,
                 drafter,
@@ -65,6 +69,9 @@ impl LocalGenerator {
     }
 
     fn sampling(&self, asked: &Sampling) -> Result<engine::Sampling, Error> {
+        if asked.logprobs.is_some() {
+            return Err(Error::unsupported("logprobs"));
+        }
         let recommended = self.model.recommended_sampling();
         // `top_p` or `top_k` turns sampling on, also for a model that is greedy by default.
         let narrows = asked.top_p.is_some_and(|p| p < 1.0) || asked.top_k.is_some_and(|k| k > 0);

@@ -17,13 +17,23 @@ pub async fn health() -> Json<Value> {
     Json(json!({"status": "ok"}))
 }
 
+/// The usual model's name, and then those of the upstream's other models.
+async fn model_names(shared: &Shared) -> Vec<String> {
+    let mut names = shared.chat.generator().other_models().await;
+    names.retain(|name| *name != shared.config.model_name);
+    names.insert(0, shared.config.model_name.clone());
+    names
+}
+
 pub async fn models(State(shared): State<Arc<Shared>>) -> Json<Value> {
-    Json(json!({"object": "list", "data": [model_json(&shared)]}))
+    let names = model_names(&shared).await;
+    let data: Value = names.iter().map(|name| model_json(&shared, name)).collect();
+    Json(json!({"object": "list", "data": data}))
 }
 
 pub async fn model(State(shared): State<Arc<Shared>>, Path(name): Path<String>) -> Response {
-    if name == shared.config.model_name {
-        return Json(model_json(&shared)).into_response();
+    if model_names(&shared).await.contains(&name) {
+        return Json(model_json(&shared, &name)).into_response();
     }
     let message = format!(
         "The model here is `{}`, not `{name}`.",
@@ -33,9 +43,9 @@ pub async fn model(State(shared): State<Arc<Shared>>, Path(name): Path<String>) 
 }
 
 /// Clients read the context length under vLLM's name or under OpenRouter's.
-fn model_json(shared: &Shared) -> Value {
+fn model_json(shared: &Shared, name: &str) -> Value {
     json!({
-        "id": shared.config.model_name,
+        "id": name,
         "object": "model",
         "created": shared.started_at,
         "owned_by": "toolsift",

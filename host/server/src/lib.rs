@@ -7,6 +7,7 @@ mod driver;
 mod hosted_tools;
 mod info;
 mod metrics;
+mod proxy;
 mod refusal;
 
 use std::io;
@@ -40,7 +41,7 @@ const LINGER: Duration = Duration::from_secs(5);
 /// How the server presents itself, and what it admits. It has no `Debug`, which would show the key.
 #[derive(Clone)]
 pub struct Config {
-    /// The name in `/v1/models` and in answers. Requests may give any name.
+    /// The name in `/v1/models` and in answers.
     pub model_name: String,
     /// The key that every request but `/health` must carry.
     pub api_key: Option<String>,
@@ -147,6 +148,7 @@ fn router(shared: &Arc<Shared>, is_loopback: bool) -> Router {
         .route("/v1/responses/{*rest}", any(info::nothing_stored))
         .route("/v1/conversations", any(info::nothing_stored))
         .route("/v1/conversations/{*rest}", any(info::nothing_stored))
+        .merge(proxy::routes())
         .fallback(info::not_found)
         .method_not_allowed_fallback(info::wrong_method)
         .layer(middleware::from_fn_with_state(policy, access::check))

@@ -166,6 +166,10 @@ impl RequestTracker {
         }
         let delta = match event {
             Event::Delta(delta) => delta,
+            Event::Tokens(_) => return,
+            // The first choice's finish has the usage of all.
+            Event::OtherChoice(_, event) if matches!(**event, Event::Finish(_)) => return,
+            Event::OtherChoice(_, event) => return self.count(event),
             Event::Repair => return self.count_for_parser(&metrics.repairs),
             Event::Finish(finish) => {
                 let usage = finish.usage;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use toolsift_api::Error;
 use toolsift_stream::{ArgumentStyle, CallIdRule, Framing, Parser, ReasoningMarkers};
 
+use crate::control::Piece;
 use crate::detect::Samples;
 use crate::model::Model;
 
@@ -83,6 +84,19 @@ impl Format {
             framing,
             parser,
         })
+    }
+
+    /// Whether any of the markup is a token that the model's tokenizer calls special.
+    pub fn has_special_markers(&self, model: &Model) -> bool {
+        let markup =
+            serde_json::json!([self.framing, self.reasoning, self.answer_opening]).to_string();
+        let pieces = model.control_tokens().split(&markup);
+        let is_special = |id| {
+            model
+                .encoder()
+                .is_some_and(|encoder| encoder.is_special(id))
+        };
+        pieces.iter().filter_map(Piece::token).any(is_special)
     }
 
     /// The form of call ids, if the model reads meaning into them.

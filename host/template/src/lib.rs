@@ -13,6 +13,7 @@ mod guard;
 mod markers;
 mod model;
 mod template;
+mod tiktoken;
 
 pub use control::{ControlTokens, Piece};
 pub use detect::{Basis, Detection, Samples, detect, detect_with};
@@ -22,4 +23,4 @@ pub use format::Format;
 pub use guard::{Guard, PromptText};
 pub use markers::{ends_with_marker, fixed_start, open_reasoning};
 pub use model::Model;
-pub use template::{ChatTemplate, Conversation, dumps};
+pub use template::{ChatTemplate, Conversation, Renderer, dumps};

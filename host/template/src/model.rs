@@ -1,5 +1,6 @@
 //! A model's template, tokenizer and sampling defaults: everything but its weights.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -10,7 +11,8 @@ use crate::control::ControlTokens;
 use crate::encoder::Encoder;
 use crate::files::{ModelFiles, read, read_json};
 use crate::guard::Guard;
-use crate::template::ChatTemplate;
+use crate::template::{ChatTemplate, RemoteTemplate, Renderer};
+use crate::tiktoken;
 
 /// A model's chat template and tokenizer. Cloning it is cheap.
 #[derive(Clone)]
@@ -21,7 +23,9 @@ pub struct Model {
     guard: Arc<Guard>,
     encoder: Option<Encoder>,
     added_tokens: Arc<[(u32, String)]>,
-    sampling: Sampling,
+    /// Its `generation_config.json`.
+    generation: Arc<Value>,
+    has_vision: bool,
 }
 
 impl Model {
@@ -40,25 +44,48 @@ impl Model {
         ]
     };
 
+    /// The files that are read in place of a `tokenizer.json`, if the model has none.
+    pub const OTHER_TOKENIZER_FILES: [&str; 2] = tiktoken::FILES;
+
     /// Reads a Hugging Face checkpoint.
     pub fn from_files(files: &ModelFiles) -> Result<Self, Error> {
+        Self::from_files_with(files, None)
+    }
+
+    /// The same. If the checkpoint has no template, `renderer` builds its prompts.
+    pub fn from_files_with(files: &ModelFiles, renderer: Option<Renderer>) -> Result<Self, Error> {
         let [tokenizer, config, generation, ..] = Self::FILES;
-        let template = ChatTemplate::from_files(files)?;
         let (config, generation) = (read_json(files, config)?, read_json(files, generation)?);
-        let json = read(files, tokenizer)
-            .ok_or_else(|| Error::Model(format!("the model has no {tokenizer}")))?;
+        let json = match read(files, tokenizer) {
+            Some(json) => Cow::Borrowed(json),
+            None => Cow::Owned(tiktoken::tokenizer_json(files)?),
+        };
         let vocabulary = Vocabulary::from_tokenizer_json(json.as_bytes())
             .map_err(|error| Error::Model(format!("{tokenizer}: {error}")))?;
+        let vocabulary = Arc::new(vocabulary);
 
         let declared = [&generation["eos_token_id"], &config["eos_token_id"]];
         let ids = declared.into_iter().flat_map(|ids| {
             ids.as_array()
                 .map_or(std::slice::from_ref(ids), Vec::as_slice)
         });
-        let end_ids = ids.filter_map(|id| id.as_u64()?.try_into().ok()).collect();
+        let mut end_ids: Vec<u32> = ids.filter_map(|id| id.as_u64()?.try_into().ok()).collect();
+        if let Cow::Owned(_) = json {
+            let end = vocabulary
+                .added_tokens()
+                .find(|(_, text)| *text == tiktoken::TEKKEN_END);
+            end_ids.extend(end.map(|(id, _)| id));
+        }
+        let remote = renderer.map(|renderer| RemoteTemplate {
+            renderer,
+            vocabulary: vocabulary.clone(),
+            end_ids: end_ids.clone(),
+        });
+        let template = ChatTemplate::from_files_or(files, remote)?;
         Ok(Self {
-            encoder: Some(Encoder::new(json)?),
-            sampling: recommended_sampling(&generation),
+            encoder: Some(Encoder::new(&json)?),
+            generation: generation.into(),
+            has_vision: has_vision(&config),
             ..Self::new(template, vocabulary, end_ids)
         })
     }
@@ -79,12 +106,12 @@ impl Model {
         let template = ChatTemplate::new(template, bos_token, eos_token)?;
         Ok(Self::new(
             template,
-            Vocabulary::from_tokens(tokens),
+            Vocabulary::from_tokens(tokens).into(),
             Vec::new(),
         ))
     }
 
-    fn new(template: ChatTemplate, vocabulary: Vocabulary, mut end_ids: Vec<u32>) -> Self {
+    fn new(template: ChatTemplate, vocabulary: Arc<Vocabulary>, mut end_ids: Vec<u32>) -> Self {
         let added_tokens: Arc<[_]> = vocabulary
             .added_tokens()
             .map(|(id, text)| (id, text.to_owned()))
@@ -98,12 +125,13 @@ impl Model {
         let control = ControlTokens::new(&added_tokens, end_ids);
         Self {
             template: Arc::new(template),
-            vocabulary: Arc::new(vocabulary),
+            vocabulary,
             guard: Arc::new(Guard::new(&control)),
             control: Arc::new(control),
             encoder: None,
             added_tokens,
-            sampling: Sampling::default(),
+            generation: Arc::default(),
+            has_vision: false,
         }
     }
 
@@ -148,21 +176,50 @@ impl Model {
         &self.added_tokens
     }
 
-    /// How the checkpoint says that it should be sampled. It is greedy unless it says otherwise.
-    pub fn recommended_sampling(&self) -> &Sampling {
-        &self.sampling
+    /// Whether its `config.json` describes a part that reads images.
+    pub fn has_vision(&self) -> bool {
+        self.has_vision
+    }
+
+    /// The sampling parameters in its `generation_config.json`, as vLLM and SGLang read them.
+    pub fn listed_sampling(&self) -> Sampling {
+        let number = |name: &str| self.generation[name].as_f64().map(|number| number as f32);
+        let extra = ["min_p", "repetition_penalty"].into_iter();
+        Sampling {
+            temperature: number("temperature"),
+            top_p: number("top_p"),
+            top_k: number("top_k").map(|count| count as u32),
+            extra: extra
+                .filter(|name| number(name).is_some())
+                .map(|name| (name.into(), self.generation[name].clone()))
+                .collect(),
+            ..Sampling::default()
+        }
+    }
+
+    /// The same as transformers reads them: greedy, unless the checkpoint says `do_sample`.
+    pub fn recommended_sampling(&self) -> Sampling {
+        let listed = self.listed_sampling();
+        match self.generation["do_sample"] == true {
+            true => Sampling {
+                temperature: listed.temperature.or(Some(1.0)),
+                ..listed
+            },
+            false => Sampling {
+                extra: listed.extra,
+                ..Sampling::default()
+            },
+        }
     }
 }
 
-fn recommended_sampling(generation: &Value) -> Sampling {
-    if generation["do_sample"] != true {
-        return Sampling::default();
-    }
-    let number = |name: &str| generation[name].as_f64().map(|number| number as f32);
-    Sampling {
-        temperature: number("temperature").or(Some(1.0)),
-        top_p: number("top_p"),
-        top_k: number("top_k").map(|count| count as u32),
-        ..Sampling::default()
-    }
+/// Each architecture names that part in its own way, and some nest it.
+fn has_vision(config: &Value) -> bool {
+    let mut members = config.as_object().into_iter().flatten();
+    members.any(|(name, value)| {
+        let is_named = ["vision", "visual", "img_processor"]
+            .iter()
+            .any(|word| name.contains(word));
+        value.is_object() && (is_named || has_vision(value))
+    })
 }

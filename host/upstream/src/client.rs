@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::{Method, RequestBuilder, Response, Url, redirect};
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use toolsift_api::Error;
 
 use crate::{Options, StartError, failure};
@@ -78,6 +80,17 @@ impl Client {
         let response = self.send(request).await?;
         let body = self.in_time(response.bytes()).await?;
         serde_json::from_slice(&body.map_err(|_| failure::cut())?).map_err(failure::unreadable)
+    }
+
+    /// Posts `body` to `/tokenize`, whose answer has the same form in every engine.
+    pub async fn tokenize(&self, body: Value) -> Result<Vec<u32>, Error> {
+        #[derive(Deserialize)]
+        struct Tokens {
+            tokens: Vec<u32>,
+        }
+
+        let answer: Tokens = self.fetch(self.post("/tokenize").json(&body)).await?;
+        Ok(answer.tokens)
     }
 
     /// The error that the upstream reported in `body`, without the key, which some servers quote.

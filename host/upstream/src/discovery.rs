@@ -23,6 +23,9 @@ pub enum StartError {
     /// It does not say what it serves.
     #[error("the upstream lists no model at /v1/models; check the URL, or name one with --model")]
     NoModel,
+    /// Its token ids are not those of the model that was named.
+    #[error("the upstream's model has another tokenizer than this one; check --model")]
+    OtherTokenizer,
     /// It lists these models, and nothing says which to use.
     #[error("the upstream serves several models; choose with --upstream-model: {}", .0.join(", "))]
     SeveralModels(Vec<String>),
@@ -34,7 +37,9 @@ pub struct ServedModel {
     pub id: String,
     owned_by: Option<String>,
     /// For vLLM, the hub id or folder that it loaded.
-    root: Option<String>,
+    pub root: Option<String>,
+    /// The model that this is an adapter of.
+    pub parent: Option<String>,
     pub max_model_len: Option<usize>,
     meta: Option<GgufMeta>,
 }
@@ -52,27 +57,27 @@ struct ModelList {
 pub async fn discover(
     client: &Client,
     options: &Options,
-) -> Result<(Kind, ServedModel), StartError> {
+) -> Result<(Kind, ServedModel, Vec<ServedModel>), StartError> {
     let models = list_models(client, Instant::now() + options.timeout).await?;
     let owner = models.first().and_then(|model| model.owned_by.as_deref());
     let kind = match (options.kind, owner) {
         (Some(kind), _) => kind,
-        (None, Some("vllm")) => Kind::Vllm,
+        (None, Some("vllm" | "vllm-frontend-rs")) => Kind::Vllm,
         (None, Some("sglang")) => Kind::Sglang,
         (None, Some("llamacpp")) => Kind::LlamaServer,
         (None, _) => Kind::OpenAi,
     };
-    let mut model = choose_model(models, kind, options)?;
+    let mut model = choose_model(models.clone(), kind, options)?;
     if kind == Kind::LlamaServer {
         model.max_model_len = gguf::Props::fetch(client, &model.id)
             .await?
             .context_length();
     }
-    Ok((kind, model))
+    Ok((kind, model, models))
 }
 
 /// Waits until `deadline` for an upstream that is up but is still loading its model.
-async fn list_models(client: &Client, deadline: Instant) -> Result<Vec<ServedModel>, Error> {
+pub async fn list_models(client: &Client, deadline: Instant) -> Result<Vec<ServedModel>, Error> {
     loop {
         match fetch_if_there::<ModelList>(client, "/v1/models").await {
             Err(Error::Upstream { status: 503, .. }) if Instant::now() < deadline => {
@@ -114,11 +119,6 @@ pub async fn model_source(
     kind: Kind,
     model: &ServedModel,
 ) -> Result<ModelSource, StartError> {
-    #[derive(Deserialize)]
-    struct SglangModelInfo {
-        tokenizer_path: Option<String>,
-    }
-
     let files = match kind {
         Kind::LlamaServer => {
             let size = model.meta.as_ref().and_then(|meta| meta.n_vocab);
@@ -127,19 +127,31 @@ pub async fn model_source(
                 gguf::describe(client, &model.id, size).await?,
             ));
         }
-        Kind::Sglang => {
-            let mut info: Option<SglangModelInfo> = fetch_if_there(client, "/model_info").await?;
-            if info.is_none() {
-                // Its name in older releases.
-                info = fetch_if_there(client, "/get_model_info").await?;
-            }
-            info.and_then(|info| info.tokenizer_path)
-        }
+        Kind::Sglang => SglangModelInfo::fetch(client).await?.tokenizer_path,
         Kind::Vllm | Kind::OpenAi => model.root.clone(),
     };
     Ok(ModelSource::Files(
         files.unwrap_or_else(|| model.id.clone()),
     ))
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct SglangModelInfo {
+    tokenizer_path: Option<String>,
+    pub has_image_understanding: bool,
+}
+
+impl SglangModelInfo {
+    pub async fn fetch(client: &Client) -> Result<Self, Error> {
+        // The second is its name in older releases.
+        for path in ["/model_info", "/get_model_info"] {
+            if let Some(info) = fetch_if_there(client, path).await? {
+                return Ok(info);
+            }
+        }
+        Ok(Self::default())
+    }
 }
 
 async fn fetch_if_there<T: DeserializeOwned>(

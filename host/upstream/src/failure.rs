@@ -12,6 +12,9 @@ const MAX_MESSAGE_CHARS: usize = 1000;
 /// The code of a failure that the upstream answered with 404.
 pub const NOT_FOUND: &str = "upstream_not_found";
 
+/// The code of a prompt that does not fit, or whose token limit does not.
+pub const CONTEXT_OVERFLOW: &str = "context_length_exceeded";
+
 fn error(status: u16, code: &str, message: String) -> Error {
     Error::Upstream {
         status,
@@ -97,14 +100,13 @@ fn context_overflow(details: &Value, message: &str) -> Option<Error> {
             context_length,
         });
     }
-    const CODE: &str = "context_length_exceeded";
     let phrases = [
         "context length",
         "context size",
         "maximum model length",
         "maximum allowed length",
     ];
-    let overflowed =
-        details["code"] == CODE || phrases.iter().any(|phrase| message.contains(phrase));
-    overflowed.then(|| error(400, CODE, message.to_owned()))
+    let overflowed = details["code"] == CONTEXT_OVERFLOW
+        || phrases.iter().any(|phrase| message.contains(phrase));
+    overflowed.then(|| error(400, CONTEXT_OVERFLOW, message.to_owned()))
 }

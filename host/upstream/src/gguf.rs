@@ -34,6 +34,14 @@ pub struct Props {
     bos_token: String,
     eos_token: String,
     default_generation_settings: SlotSettings,
+    modalities: Modalities,
+    media_marker: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Modalities {
+    vision: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -46,6 +54,12 @@ impl Props {
         client
             .fetch(client.get("/props").query(&[("model", model)]))
             .await
+    }
+
+    /// What stands for an image in a prompt, if the model can see. Older releases have a fixed one.
+    pub fn image_marker(self) -> Option<String> {
+        let marker = self.media_marker.unwrap_or_else(|| "<__media__>".into());
+        self.modalities.vision.then_some(marker)
     }
 
     /// The context of one slot, which is what one request may use.
@@ -76,15 +90,9 @@ pub async fn tokenize(
     model: &str,
     pieces: Vec<String>,
 ) -> Result<Vec<u32>, Error> {
-    #[derive(Deserialize)]
-    struct Tokens {
-        tokens: Vec<u32>,
-    }
-
     let body =
         json!({"model": model, "content": pieces, "add_special": false, "parse_special": true});
-    let answer: Tokens = client.fetch(client.post("/tokenize").json(&body)).await?;
-    Ok(answer.tokens)
+    client.tokenize(body).await
 }
 
 async fn detokenize(client: &Client, model: &str, ids: Vec<u32>) -> Result<String, Error> {

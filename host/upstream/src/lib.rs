@@ -5,17 +5,28 @@ mod body;
 mod client;
 mod discovery;
 mod failure;
+mod forward;
 mod gguf;
+mod limits;
+mod logprobs;
+mod messages;
 mod output;
+mod parameters;
+mod probe;
+mod served;
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
 
-use toolsift_api::Error;
-use toolsift_chat::{BoxFuture, Capabilities, Generation, Generator, Job};
-use toolsift_template::PromptText;
+use toolsift_api::{Error, Sampling};
+use toolsift_chat::{BoxFuture, Capabilities, Forwarded, Generation, Generator, Job};
+use toolsift_stream::Vocabulary;
+use toolsift_template::{Model, PromptText, Renderer};
 
+use body::{Body, Route};
 use client::Client;
 pub use discovery::StartError;
 pub use gguf::GgufModel;
@@ -89,24 +100,43 @@ pub enum ModelSource {
     Gguf(GgufModel),
 }
 
-/// An upstream server. It keeps no state between jobs but its open connections.
+/// An upstream server. Between jobs it keeps its open connections, and what it has learnt of the server.
 pub struct Upstream {
     client: Client,
     kind: Kind,
     model: discovery::ServedModel,
+    served: served::ServedList,
+    /// The most tokens of prompt and output that it has room for, as far as is known.
+    room: AtomicUsize,
+    grammar_start: probe::GrammarStart,
+    checkpoint: Checkpoint,
+}
+
+/// What requests need to know of the model's files.
+#[derive(Default)]
+struct Checkpoint {
+    /// The name that our own clients know.
+    name: String,
+    vocabulary: Option<Arc<Vocabulary>>,
     preserved_tokens: gguf::PreservedTokens,
+    sampling: Sampling,
+    /// What stands for an image in a prompt. Absent if the model cannot see.
+    image_markup: Option<String>,
 }
 
 impl Upstream {
     /// Asks the server what it is and what it serves.
     pub async fn connect(options: Options) -> Result<Self, StartError> {
         let client = Client::new(&options)?;
-        let (kind, model) = discovery::discover(&client, &options).await?;
+        let (kind, model, models) = discovery::discover(&client, &options).await?;
         Ok(Self {
             client,
             kind,
+            served: served::ServedList::new(models),
+            room: model.max_model_len.unwrap_or(usize::MAX).into(),
             model,
-            preserved_tokens: Default::default(),
+            grammar_start: Default::default(),
+            checkpoint: Default::default(),
         })
     }
 
@@ -125,11 +155,50 @@ impl Upstream {
         discovery::model_source(&self.client, self.kind, &self.model).await
     }
 
-    /// Sets the model's added tokens, which llama-server leaves out of its text unless it is
-    /// asked for each.
-    pub fn with_added_tokens(mut self, added_tokens: &[(u32, String)]) -> Self {
-        self.preserved_tokens = gguf::PreservedTokens::new(added_tokens);
-        self
+    /// What has it build prompts, if its kind can. Calling that blocks, and needs tokio's multi-threaded runtime.
+    pub fn renderer(&self) -> Option<Renderer> {
+        let (client, model) = (self.client.clone(), self.model.id.clone());
+        let runtime = tokio::runtime::Handle::current();
+        let renderer: Renderer = Arc::new(move |variables| {
+            let mut body = messages::members(variables);
+            body.insert("model".into(), model.as_str().into());
+            tokio::task::block_in_place(|| runtime.block_on(client.tokenize(body.into())))
+        });
+        matches!(self.kind, Kind::Vllm | Kind::Sglang).then_some(renderer)
+    }
+
+    /// Sets the model that it generates for, which clients know as `name`.
+    pub async fn with_model(mut self, model: &Model, name: &str) -> Result<Self, StartError> {
+        self.check_tokenizer(model).await?;
+        let image_markup = match self.kind {
+            // It writes the markup itself.
+            Kind::Vllm => model.has_vision().then(String::new),
+            Kind::Sglang => {
+                let info = discovery::SglangModelInfo::fetch(&self.client).await?;
+                info.has_image_understanding
+                    .then(|| model.template().image_markup())
+                    .flatten()
+            }
+            Kind::LlamaServer => gguf::Props::fetch(&self.client, &self.model.id)
+                .await?
+                .image_marker(),
+            Kind::OpenAi => None,
+        };
+        self.checkpoint = Checkpoint {
+            name: name.into(),
+            vocabulary: Some(model.vocabulary().clone()),
+            preserved_tokens: gguf::PreservedTokens::new(model.added_tokens()),
+            sampling: model.listed_sampling(),
+            image_markup,
+        };
+        Ok(self)
+    }
+
+    async fn start(&self, job: &Job) -> Result<Generation, Error> {
+        let route = Route::of(self.kind, job);
+        let request = self.client.post(route.path()).json(&Body::new(self, job)?);
+        let response = self.client.send(request).await?;
+        Ok(output::read(self, route, job.sampling.logprobs, response))
     }
 }
 
@@ -144,16 +213,34 @@ impl Generator for Upstream {
         }
     }
 
-    fn generate(&self, job: Job) -> BoxFuture<'_, Result<Generation, Error>> {
+    fn sees_images(&self) -> bool {
+        self.checkpoint.image_markup.is_some()
+    }
+
+    fn other_models(&self) -> BoxFuture<'_, Vec<String>> {
+        Box::pin(self.other_names())
+    }
+
+    fn choose_model<'a>(&'a self, name: &'a str) -> BoxFuture<'a, Result<Option<String>, Error>> {
+        Box::pin(self.choose(name))
+    }
+
+    fn forward<'a>(
+        &'a self,
+        path: &'a str,
+        body: &'a [u8],
+    ) -> Option<BoxFuture<'a, Result<Forwarded, Error>>> {
+        Some(Box::pin(self.post_for_client(path, body)))
+    }
+
+    fn generate(&self, mut job: Job) -> BoxFuture<'_, Result<Generation, Error>> {
         Box::pin(async move {
-            let path = match self.kind {
-                Kind::LlamaServer => "/completion",
-                _ => "/v1/completions",
-            };
-            let request = self.client.post(path).json(&body::Body::new(self, &job)?);
-            drop(job);
-            let response = self.client.send(request).await?;
-            Ok(output::read(self, response))
+            self.fit_limit(&mut job);
+            self.fit_grammar(&mut job).await;
+            match self.start(&job).await {
+                Err(error) if self.refit_limit(&mut job, &error) => self.start(&job).await,
+                started => started,
+            }
         })
     }
 

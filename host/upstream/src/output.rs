@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -11,9 +12,12 @@ use serde::de::IgnoredAny;
 use sse_core::{SseDecoder, SseEvent};
 use toolsift_api::{Error, Usage};
 use toolsift_chat::{Generation, Output};
+use toolsift_stream::Vocabulary;
 
+use crate::body::Route;
 use crate::client::Client;
 use crate::gguf::PreservedTokens;
+use crate::logprobs::{ChoiceLogprobs, Entry, Triple};
 use crate::{Kind, Upstream, failure};
 
 /// Room for the event in which each engine repeats the prompt.
@@ -25,12 +29,19 @@ const TRAILER_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Reads `response` only when asked for more, so that a slow client holds the upstream back.
 /// Dropping the result closes the connection, which is how these servers are told to stop.
-pub fn read(upstream: &Upstream, response: Response) -> Generation {
+pub fn read(
+    upstream: &Upstream,
+    route: Route,
+    top_logprobs: Option<u32>,
+    response: Response,
+) -> Generation {
     let stream = CompletionStream {
         response,
         client: upstream.client.clone(),
         kind: upstream.kind,
-        preserved_tokens: upstream.preserved_tokens.clone(),
+        route,
+        logprobs: top_logprobs.zip(upstream.checkpoint.vocabulary.clone()),
+        preserved_tokens: upstream.checkpoint.preserved_tokens.clone(),
         events: SseDecoder::with_limit(MAX_EVENT_BYTES),
         ready: VecDeque::new(),
         last_added_token: None,
@@ -47,6 +58,9 @@ struct CompletionStream {
     response: Response,
     client: Client,
     kind: Kind,
+    route: Route,
+    /// How many alternatives the job asked for, and what spells them.
+    logprobs: Option<(u32, Arc<Vocabulary>)>,
     preserved_tokens: PreservedTokens,
     events: SseDecoder,
     ready: VecDeque<Result<Output, Error>>,
@@ -90,11 +104,12 @@ impl CompletionStream {
             let SseEvent::Message(event) = event.map_err(failure::unreadable)? else {
                 continue;
             };
-            match self.kind {
+            match self.route {
                 _ if event.data == "[DONE]" && self.stopped.is_none() => return Err(failure::cut()),
                 _ if event.data == "[DONE]" => {}
                 _ if event.event == "error" => return Err(self.client.refusal(None, &event.data)),
-                Kind::LlamaServer => self.read_llama_event(&event.data)?,
+                Route::Llama => self.read_llama_event(&event.data)?,
+                Route::SglangGenerate => self.read_sglang_event(&event.data)?,
                 _ => self.read_completion_event(&event.data)?,
             }
         }
@@ -119,7 +134,11 @@ impl CompletionStream {
         let Some(choice) = choices.into_iter().next() else {
             return Ok(());
         };
-        let text = choice.text.unwrap_or_default();
+        self.push_logprobs(choice.logprobs.unwrap_or_default().into_entries());
+        let text = choice
+            .text
+            .or(choice.delta.and_then(|delta| delta.content))
+            .unwrap_or_default();
         match (self.kind, choice.token_ids) {
             (Kind::Vllm | Kind::Sglang, Some(ids)) => self.push_ids(ids),
             _ if text.is_empty() => {}
@@ -133,13 +152,58 @@ impl CompletionStream {
                 return Err(failure::unreadable(cause));
             }
         }
-        match choice.finish_reason.as_deref() {
+        self.read_finish_reason(choice.finish_reason.as_deref())
+    }
+
+    fn read_finish_reason(&mut self, reason: Option<&str>) -> Result<(), Error> {
+        match reason {
             None | Some("") => {}
-            Some("stop") => self.stopped = Some(true),
+            Some("stop" | "tool_calls") => self.stopped = Some(true),
             Some("length") => self.stopped = Some(false),
             Some(other) => return Err(failure::aborted(other)),
         }
         Ok(())
+    }
+
+    fn push_logprobs(&mut self, entries: Vec<Entry>) {
+        if let Some((count, vocabulary)) = self.logprobs.as_ref().filter(|_| !entries.is_empty()) {
+            let logprobs = entries
+                .into_iter()
+                .map(|entry| entry.read(*count, vocabulary));
+            self.ready
+                .push_back(Ok(Output::Logprobs(logprobs.collect())));
+        }
+    }
+
+    /// Depending on a flag, each event has all the tokens so far or only the new ones.
+    fn read_sglang_event(&mut self, data: &str) -> Result<(), Error> {
+        fn last<T>(items: &[T], count: usize) -> &[T] {
+            &items[items.len().saturating_sub(count)..]
+        }
+
+        let event: SglangEvent = serde_json::from_str(data).map_err(failure::unreadable)?;
+        let (Some(ids), Some(meta)) = (event.output_ids, event.meta_info) else {
+            return Err(self.client.refusal(None, data));
+        };
+        let new = meta
+            .completion_tokens
+            .saturating_sub(self.usage.completion_tokens);
+        let mut top = last(&meta.output_top_logprobs, new).iter();
+        let chosen = last(&meta.output_token_logprobs, new).iter();
+        let entry = |chosen| {
+            Entry::from_triples(
+                chosen,
+                top.next().and_then(Option::as_deref).unwrap_or_default(),
+            )
+        };
+        self.push_logprobs(chosen.map(entry).collect());
+        self.push_ids(last(&ids, new).into());
+        self.usage = Usage {
+            prompt_tokens: meta.prompt_tokens,
+            cached_tokens: meta.cached_tokens,
+            completion_tokens: meta.completion_tokens,
+        };
+        self.read_finish_reason(meta.finish_reason["type"].as_str())
     }
 
     /// Ids that arrived together go to the parser together.
@@ -157,6 +221,7 @@ impl CompletionStream {
         };
         if !text.is_empty() || !event.tokens.is_empty() {
             self.ready.extend(self.last_added_token.take().map(Ok));
+            self.push_logprobs(event.completion_probabilities);
             let is_added_token =
                 matches!(event.tokens[..], [id] if self.preserved_tokens.text(id) == Some(&text));
             let output = Output::Text {
@@ -189,7 +254,7 @@ impl CompletionStream {
     }
 }
 
-/// An event of `/v1/completions`.
+/// An event of `/v1/completions`, or of vLLM's chat completions.
 #[derive(Deserialize)]
 struct CompletionEvent {
     choices: Option<Vec<Choice>>,
@@ -200,8 +265,33 @@ struct CompletionEvent {
 #[derive(Deserialize)]
 struct Choice {
     text: Option<String>,
+    delta: Option<ChatDelta>,
     token_ids: Option<Vec<u32>>,
+    logprobs: Option<ChoiceLogprobs>,
     finish_reason: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct ChatDelta {
+    content: Option<String>,
+}
+
+/// An event of SGLang's `/generate`.
+#[derive(Deserialize)]
+struct SglangEvent {
+    output_ids: Option<Vec<u32>>,
+    meta_info: Option<SglangMeta>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct SglangMeta {
+    prompt_tokens: usize,
+    cached_tokens: usize,
+    completion_tokens: usize,
+    finish_reason: serde_json::Value,
+    output_token_logprobs: Vec<Triple>,
+    output_top_logprobs: Vec<Option<Vec<Triple>>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -223,6 +313,7 @@ struct PromptDetails {
 struct LlamaEvent {
     content: Option<String>,
     tokens: Vec<u32>,
+    completion_probabilities: Vec<Entry>,
     stop: bool,
     stop_type: Option<String>,
     tokens_evaluated: usize,

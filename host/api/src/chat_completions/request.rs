@@ -1,12 +1,15 @@
 //! The body of `POST /v1/chat/completions`.
 
+use std::collections::HashSet;
+
 use serde::Deserialize;
 use serde_json::Value;
-use toolsift_stream::{Message, Tool, ToolCall};
+use toolsift_stream::{Message, ToolCall};
 
 use crate::content::Text;
+use crate::custom::{custom_arguments, take_free_text};
 use crate::fields::{self, Common, Function, TextOrList};
-use crate::{Error, InputMessage, Request, past_call};
+use crate::{Error, Images, InputMessage, Request, past_call};
 
 /// A chat-completions request.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,17 +20,47 @@ pub struct ChatRequest {
     pub stream: bool,
     /// Whether a last chunk is to give the usage.
     pub include_usage: bool,
+    /// The names of the tools that take free text.
+    pub custom_tools: HashSet<String>,
+    /// The types of the hosted tools that it asks for, and that the model is not offered.
+    pub left_out_tools: Vec<String>,
 }
 
 impl ChatRequest {
     /// Reads a JSON body, and refuses what would change the answer and cannot be honoured.
     pub fn read(body: &[u8]) -> Result<Self, Error> {
         let body: Body = fields::read_json(body)?;
-        refuse_unsupported(&body.common)?;
-        let tools = body.tools.into_iter().flatten();
+        let continues_final_message = body.continue_final_message.unwrap_or(false);
+        refuse_unsupported(&body.common, continues_final_message)?;
+        let mut images = Images::default();
+        let (mut tools, mut custom_tools) = (Vec::new(), HashSet::new());
+        let mut left_out_tools = Vec::from_iter(
+            body.common
+                .get("web_search_options")
+                .map(|_| "web_search".into()),
+        );
+        for ChatTool {
+            r#type,
+            function,
+            mut custom,
+        } in body.tools.into_iter().flatten()
+        {
+            match r#type.as_deref() {
+                None | Some("function") => tools.push(function.into_tool()?),
+                Some("custom") => {
+                    take_free_text(&mut custom.function, custom.format.as_ref());
+                    custom_tools.insert(custom.function.name.clone());
+                    tools.push(custom.function.into_tool()?);
+                }
+                Some(_) => left_out_tools.extend(r#type),
+            }
+        }
         let mut request = Request {
-            messages: history(body.messages)?,
-            tools: tools.map(ChatTool::into_tool).collect::<Result<_, _>>()?,
+            messages: history(body.messages, &mut images)?,
+            images,
+            continues_final_message,
+            choices: body.n.unwrap_or(1),
+            tools,
             response_format: fields::response_format(
                 "response_format",
                 body.common.get("response_format"),
@@ -37,6 +70,12 @@ impl ChatRequest {
             reasoning_effort: body.reasoning_effort,
             ..body.common.request()?
         };
+        let top_logprobs = body.top_logprobs.unwrap_or(0);
+        let sampling = &mut request.sampling;
+        sampling.logprobs =
+            (body.logprobs == Some(true) || top_logprobs > 0).then_some(top_logprobs);
+        sampling.return_token_ids = body.return_token_ids.unwrap_or(false);
+        sampling.unknown = body.common.unknown();
         fields::choose_tools(&mut request, body.common.get("tool_choice"))?;
         let include_usage = body
             .stream_options
@@ -45,20 +84,24 @@ impl ChatRequest {
             request,
             stream: body.common.stream()?,
             include_usage: include_usage.unwrap_or(false),
+            custom_tools,
+            left_out_tools,
         })
     }
 }
 
 /// Refuses the parameters for which being empty and changing nothing are not the same.
-fn refuse_unsupported(common: &Common) -> Result<(), Error> {
+fn refuse_unsupported(common: &Common, continues_final_message: bool) -> Result<(), Error> {
     let only = |name: &str, harmless: &[Value]| match common.get(name) {
         Some(value) if !harmless.contains(value) => Err(Error::unsupported(name)),
         _ => Ok(()),
     };
-    only("add_generation_prompt", &[true.into()])?;
+    only(
+        "add_generation_prompt",
+        &[(!continues_final_message).into()],
+    )?;
     only("function_call", &["auto".into(), "none".into()])?;
-    only("modalities", &[["text"].into()])?;
-    only("web_search_options", &[])
+    only("modalities", &[["text"].into()])
 }
 
 #[derive(Deserialize)]
@@ -72,6 +115,11 @@ struct Body {
     max_completion_tokens: Option<u64>,
     reasoning_effort: Option<String>,
     stream_options: Option<StreamOptions>,
+    n: Option<u32>,
+    logprobs: Option<bool>,
+    top_logprobs: Option<u32>,
+    return_token_ids: Option<bool>,
+    continue_final_message: Option<bool>,
     #[serde(flatten)]
     common: Common,
 }
@@ -83,25 +131,18 @@ struct StreamOptions {
 
 #[derive(Deserialize)]
 struct ChatTool {
-    #[serde(default = "function")]
-    r#type: String,
+    r#type: Option<String>,
     #[serde(default)]
     function: Function,
+    #[serde(default)]
+    custom: CustomTool,
 }
 
-impl ChatTool {
-    fn into_tool(self) -> Result<Tool, Error> {
-        if self.r#type != function() {
-            let kind = self.r#type;
-            let message = format!("Tools of type `{kind}` are not supported: only functions are.");
-            return Err(Error::invalid("tools", message));
-        }
-        self.function.into_tool()
-    }
-}
-
-fn function() -> String {
-    "function".into()
+#[derive(Default, Deserialize)]
+struct CustomTool {
+    #[serde(flatten)]
+    function: Function,
+    format: Option<Value>,
 }
 
 #[derive(Deserialize)]
@@ -129,6 +170,7 @@ struct ChatMessage {
 #[derive(Deserialize)]
 struct ChatCall {
     id: Option<String>,
+    #[serde(alias = "custom")]
     function: CalledFunction,
 }
 
@@ -137,13 +179,15 @@ struct CalledFunction {
     name: String,
     #[serde(default)]
     arguments: Value,
+    /// What a custom tool has in their place.
+    input: Option<String>,
 }
 
-fn history(messages: Vec<ChatMessage>) -> Result<Vec<InputMessage>, Error> {
+fn history(messages: Vec<ChatMessage>, images: &mut Images) -> Result<Vec<InputMessage>, Error> {
     let mut history = Vec::with_capacity(messages.len());
     for (index, message) in messages.into_iter().enumerate() {
         let message = message
-            .after(&history)
+            .after(&history, images)
             .map_err(|cause| Error::invalid_member(format!("messages[{index}].content"), &cause))?;
         history.push(message);
     }
@@ -151,15 +195,15 @@ fn history(messages: Vec<ChatMessage>) -> Result<Vec<InputMessage>, Error> {
 }
 
 impl ChatMessage {
-    fn after(self, history: &[InputMessage]) -> Result<InputMessage, String> {
+    fn after(self, history: &[InputMessage], images: &mut Images) -> Result<InputMessage, String> {
         Ok(match self.role {
             Role::System | Role::Developer => {
                 InputMessage::System(self.content.into_message(history)?)
             }
-            Role::User => InputMessage::User(self.content.into_message(history)?),
+            Role::User => InputMessage::User(self.content.into_user_message(history, images)?),
             Role::Tool => InputMessage::Tool {
                 call_id: self.tool_call_id.unwrap_or_default(),
-                content: self.content.into(),
+                content: self.content.into_result(images),
             },
             Role::Assistant => {
                 let reasoning = self.reasoning_content.filter(|text| !text.is_empty());
@@ -177,7 +221,10 @@ impl ChatMessage {
 
 impl From<ChatCall> for ToolCall {
     fn from(call: ChatCall) -> Self {
-        let arguments = fields::arguments_text(call.function.arguments);
+        let arguments = match call.function.input {
+            Some(input) => custom_arguments(&input),
+            None => fields::arguments_text(call.function.arguments),
+        };
         past_call(call.id.unwrap_or_default(), call.function.name, arguments)
     }
 }

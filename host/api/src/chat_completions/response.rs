@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use toolsift_stream::{Delta, Message, OpenAiDelta};
 
 use crate::blocks::arguments_for_client;
-use crate::{Event, Finish, ReasoningField, Usage};
+use crate::{Event, Finish, ReasoningField, TokenLogprobs, Tokens, Usage};
 
 /// Writes one answer.
 ///
@@ -28,19 +28,34 @@ pub struct Completion {
 impl Completion {
     /// The `chat.completion` object of a finished turn.
     pub fn whole(&self, finish: &Finish) -> Value {
-        json!({
+        let choices = std::iter::once(finish)
+            .chain(&finish.other_choices)
+            .enumerate();
+        let mut json = json!({
             "id": self.id,
             "object": "chat.completion",
             "created": self.created,
             "model": self.model,
-            "choices": [{
-                "index": 0,
-                "message": self.message(&finish.message),
-                "logprobs": null,
-                "finish_reason": finish.finish_reason(),
-            }],
+            "choices": choices.map(|(index, finish)| self.choice(index, finish)).collect::<Value>(),
             "usage": usage_json(&finish.usage),
-        })
+        });
+        if let Some(ids) = &finish.tokens.prompt_ids {
+            json["prompt_token_ids"] = json!(ids);
+        }
+        json
+    }
+
+    fn choice(&self, index: usize, finish: &Finish) -> Value {
+        let mut json = json!({
+            "index": index,
+            "message": self.message(&finish.message),
+            "logprobs": Logprobs::of(&finish.tokens),
+            "finish_reason": finish.finish_reason(),
+        });
+        if let Some(ids) = &finish.tokens.ids {
+            json["token_ids"] = json!(ids);
+        }
+        json
     }
 
     /// Agents patch up and run whatever is in `tool_calls`, so incomplete calls are listed apart.
@@ -65,32 +80,48 @@ impl Completion {
         json
     }
 
-    /// The first chunk, which gives the role.
-    pub fn opening(&self) -> Chunk<'_> {
-        self.with_delta(
-            ChunkDelta::Role {
-                role: "assistant",
-                content: "",
-            },
-            None,
-        )
+    /// The first chunk of the choice `index`, which gives the role.
+    pub fn opening(&self, index: usize) -> Chunk<'_> {
+        let delta = ChunkDelta::Role {
+            role: "assistant",
+            content: "",
+        };
+        self.with_choice(Choice {
+            index,
+            delta,
+            ..Choice::EMPTY
+        })
     }
 
     /// The chunk for `event`, if clients are told of it.
     pub fn chunk<'a>(&'a self, event: &'a Event) -> Option<Chunk<'a>> {
-        let delta = match event {
+        let mut choice = Choice::EMPTY;
+        match event {
             Event::Delta(Delta::Reasoning(reasoning))
                 if self.reasoning_field == ReasoningField::Reasoning =>
             {
-                ChunkDelta::Reasoning { reasoning }
+                choice.delta = ChunkDelta::Reasoning { reasoning };
             }
-            Event::Delta(delta) => ChunkDelta::Parsed(delta.as_ref().to_openai()?),
+            Event::Delta(delta) => choice.delta = ChunkDelta::Parsed(delta.as_ref().to_openai()?),
             Event::Repair => return None,
-            Event::Finish(finish) => {
-                return Some(self.with_delta(ChunkDelta::Empty {}, Some(finish.finish_reason())));
+            Event::Tokens(tokens) => {
+                choice.logprobs = Logprobs::of(tokens);
+                choice.token_ids = tokens.ids.as_deref();
+                let prompt_ids = tokens.prompt_ids.as_deref();
+                return Some(Chunk {
+                    prompt_ids,
+                    ..self.with_choice(choice)
+                });
             }
-        };
-        Some(self.with_delta(delta, None))
+            Event::OtherChoice(index, event) => {
+                choice = Choice {
+                    index: *index,
+                    ..self.chunk(event)?.choice?
+                };
+            }
+            Event::Finish(finish) => choice.finish_reason = Some(finish.finish_reason()),
+        }
+        Some(self.with_choice(choice))
     }
 
     /// The chunk that gives the usage.
@@ -98,23 +129,25 @@ impl Completion {
         Chunk {
             completion: self,
             choice: None,
+            prompt_ids: None,
             usage: Some(*usage),
         }
     }
 
-    fn with_delta<'a>(
-        &'a self,
-        delta: ChunkDelta<'a>,
-        finish_reason: Option<&'static str>,
-    ) -> Chunk<'a> {
-        let choice = Choice {
-            index: 0,
+    pub(super) fn with_json(&self, index: usize, delta: Value) -> Chunk<'_> {
+        let delta = ChunkDelta::Json(delta.into());
+        self.with_choice(Choice {
+            index,
             delta,
-            finish_reason,
-        };
+            ..Choice::EMPTY
+        })
+    }
+
+    fn with_choice<'a>(&'a self, choice: Choice<'a>) -> Chunk<'a> {
         Chunk {
             completion: self,
             choice: Some(choice),
+            prompt_ids: None,
             usage: None,
         }
     }
@@ -153,6 +186,7 @@ pub fn usage_json(usage: &Usage) -> Value {
 pub struct Chunk<'a> {
     completion: &'a Completion,
     choice: Option<Choice<'a>>,
+    prompt_ids: Option<&'a [u32]>,
     usage: Option<Usage>,
 }
 
@@ -164,6 +198,9 @@ impl Serialize for Chunk<'_> {
         chunk.serialize_entry("created", &self.completion.created)?;
         chunk.serialize_entry("model", &self.completion.model)?;
         chunk.serialize_entry("choices", self.choice.as_slice())?;
+        if let Some(ids) = self.prompt_ids {
+            chunk.serialize_entry("prompt_token_ids", ids)?;
+        }
         if let Some(usage) = &self.usage {
             chunk.serialize_entry("usage", &usage_json(usage))?;
         }
@@ -173,9 +210,34 @@ impl Serialize for Chunk<'_> {
 
 #[derive(Serialize)]
 struct Choice<'a> {
-    index: u8,
+    index: usize,
     delta: ChunkDelta<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    logprobs: Option<Logprobs<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    token_ids: Option<&'a [u32]>,
     finish_reason: Option<&'static str>,
+}
+
+impl Choice<'_> {
+    const EMPTY: Self = Self {
+        index: 0,
+        delta: ChunkDelta::Empty {},
+        logprobs: None,
+        token_ids: None,
+        finish_reason: None,
+    };
+}
+
+#[derive(Serialize)]
+struct Logprobs<'a> {
+    content: &'a [TokenLogprobs],
+}
+
+impl<'a> Logprobs<'a> {
+    fn of(tokens: &'a Tokens) -> Option<Self> {
+        tokens.logprobs.as_deref().map(|content| Self { content })
+    }
 }
 
 #[derive(Serialize)]
@@ -189,5 +251,6 @@ enum ChunkDelta<'a> {
         reasoning: &'a str,
     },
     Parsed(OpenAiDelta<'a>),
+    Json(Box<Value>),
     Empty {},
 }

@@ -135,6 +135,10 @@ impl Api for Messages {
         })
     }
 
+    fn name_model(&mut self, name: &str) {
+        self.model = name.into();
+    }
+
     fn whole(self, blocks: Blocks, finish: &Finish) -> impl Serialize {
         let content = blocks.0.into_iter().filter_map(WholeBlock::new).collect();
         self.message(content, Some(finish), &finish.usage)
@@ -154,7 +158,7 @@ impl Api for Messages {
     fn write(&mut self, event: &Event, out: &mut SseBuffer) {
         match event {
             Event::Delta(delta) => self.write_delta(delta, out),
-            Event::Repair => {}
+            Event::Repair | Event::Tokens(_) | Event::OtherChoice(..) => {}
             Event::Finish(finish) => {
                 self.stop_block(out);
                 let delta = json!({"stop_reason": stop_reason(finish), "stop_sequence": stop_sequence(finish)});

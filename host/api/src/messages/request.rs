@@ -7,7 +7,7 @@ use toolsift_stream::Message;
 use crate::blocks::Block;
 use crate::content::{Part, Text};
 use crate::fields::{self, Common, Function, TextOrList};
-use crate::{Error, InputMessage, Request, ToolChoice, past_call};
+use crate::{Error, Images, InputMessage, Request, ToolChoice, past_call};
 
 /// Claude Code starts its system prompt with this line. It differs for each conversation, so it would
 /// keep any two from sharing a cached prefix.
@@ -29,8 +29,10 @@ pub fn read(body: &[u8]) -> Result<MessagesRequest, Error> {
         .into_iter()
         .flatten()
         .partition(ToolParam::is_function);
+    let mut images = Images::default();
     let mut request = Request {
-        messages: history(body.system, body.messages)?,
+        messages: history(body.system, body.messages, &mut images)?,
+        images,
         tools: tools
             .into_iter()
             .map(|tool| tool.function.into_tool())
@@ -68,7 +70,11 @@ pub fn read(body: &[u8]) -> Result<MessagesRequest, Error> {
     })
 }
 
-fn history(system: Text, turns: Vec<Turn>) -> Result<Vec<InputMessage>, Error> {
+fn history(
+    system: Text,
+    turns: Vec<Turn>,
+    images: &mut Images,
+) -> Result<Vec<InputMessage>, Error> {
     let mut history = Vec::new();
     let invalid_system = |cause: String| Error::invalid_member("system".into(), &cause);
     let mut system = system.into_message(&[]).map_err(invalid_system)?;
@@ -81,8 +87,7 @@ fn history(system: Text, turns: Vec<Turn>) -> Result<Vec<InputMessage>, Error> {
     for (index, turn) in turns.into_iter().enumerate() {
         let added = match turn.role {
             Role::Assistant => add_reply(&mut history, turn.content.0),
-            Role::User => add_input(&mut history, turn.content.0, InputMessage::User),
-            Role::System => add_input(&mut history, turn.content.0, InputMessage::System),
+            role => add_input(&mut history, images, turn.content.0, role),
         };
         added
             .map_err(|cause| Error::invalid_member(format!("messages[{index}].content"), &cause))?;
@@ -116,8 +121,9 @@ fn add_reply(history: &mut Vec<InputMessage>, blocks: Vec<ContentBlock>) -> Resu
 /// Adds a turn's tool results, and then its text, since templates want results next to the calls.
 fn add_input(
     history: &mut Vec<InputMessage>,
+    images: &mut Images,
     blocks: Vec<ContentBlock>,
-    message: fn(String) -> InputMessage,
+    role: Role,
 ) -> Result<(), String> {
     let mut parts = Text::default();
     for block in blocks {
@@ -127,13 +133,13 @@ fn add_input(
                 text: block.text,
                 source: block.source,
                 content: block.content,
-                tool_name: None,
+                ..Part::default()
             };
             parts.0.push(part.try_into()?);
             continue;
         }
         let content = Text::deserialize(block.content).map_err(|error| error.to_string())?;
-        let mut content = String::from(content);
+        let mut content = content.into_result(images);
         // No template has a place for the flag, and the model needs to know.
         if block.is_error == Some(true) {
             content.insert_str(0, "Error: ");
@@ -142,7 +148,10 @@ fn add_input(
         history.push(InputMessage::Tool { call_id, content });
     }
     if !parts.0.is_empty() {
-        history.push(message(parts.into_message(history)?));
+        history.push(match role {
+            Role::System => InputMessage::System(parts.into_message(history)?),
+            _ => InputMessage::User(parts.into_user_message(history, images)?),
+        });
     }
     Ok(())
 }

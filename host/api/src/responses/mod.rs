@@ -10,8 +10,9 @@ use serde_json::{Value, json};
 use toolsift_stream::Delta;
 
 use self::request::REASONING_PREFIX;
-use self::tools::{Shapes, ToolKind, custom_input};
+use self::tools::{Shapes, ToolKind};
 use crate::blocks::{Block, Kind};
+use crate::custom::custom_input;
 use crate::translation::new_id;
 use crate::{
     Api, ApiError, Blocks, Error, Event, Exchange, Finish, RecentItems, Settings, SseBuffer,
@@ -330,6 +331,10 @@ impl Api for Responses {
         })
     }
 
+    fn name_model(&mut self, name: &str) {
+        self.response["model"] = name.into();
+    }
+
     fn whole(mut self, blocks: Blocks, finish: &Finish) -> impl Serialize {
         self.blocks = blocks;
         self.finish(finish);
@@ -344,7 +349,7 @@ impl Api for Responses {
     fn write(&mut self, event: &Event, out: &mut SseBuffer) {
         match event {
             Event::Delta(delta) => self.write_delta(delta, out),
-            Event::Repair => {}
+            Event::Repair | Event::Tokens(_) | Event::OtherChoice(..) => {}
             Event::Finish(finish) => {
                 self.end_item(finish.is_truncated(), out);
                 self.finish(finish);

@@ -3,11 +3,12 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::tools::{SEARCH_NAME, Shapes, ToolParam, Tools, custom_arguments};
+use super::tools::{SEARCH_NAME, Shapes, ToolParam, Tools};
 use crate::blocks::Block;
 use crate::content::Text;
+use crate::custom::custom_arguments;
 use crate::fields::{self, Common, TextOrList};
-use crate::{Error, InputMessage, RecentItems, Request, past_call};
+use crate::{Error, Images, InputMessage, RecentItems, Request, past_call};
 
 /// What the ids of reasoning items start with.
 pub const REASONING_PREFIX: &str = "rs_";
@@ -42,14 +43,16 @@ pub fn read(body: &[u8], recent: &RecentItems) -> Result<ResponsesRequest, Error
     let setting = |name: &str| common.get(name).unwrap_or(&Value::Null);
 
     let mut tools = Tools::default();
+    let mut images = Images::default();
     let declared = tools.add(body.tools.unwrap_or_default())?;
     let mut messages = Vec::from_iter(body.instructions.clone().map(InputMessage::System));
     for (index, item) in body.input.0.into_iter().enumerate() {
-        add_item(&mut messages, &mut tools, item, recent)
+        add_item(&mut messages, &mut tools, &mut images, item, recent)
             .map_err(|cause| Error::invalid_member(format!("input[{index}]"), &cause))?;
     }
     let mut request = Request {
         messages,
+        images,
         tools: tools.functions,
         response_format: fields::response_format("text.format", setting("text").get("format"))?,
         max_tokens: fields::token_limit(body.max_output_tokens),
@@ -100,6 +103,7 @@ fn refuse_unsupported(common: &Common) -> Result<(), Error> {
 fn add_item(
     history: &mut Vec<InputMessage>,
     tools: &mut Tools,
+    images: &mut Images,
     item: Item,
     recent: &RecentItems,
 ) -> Result<(), String> {
@@ -120,11 +124,13 @@ fn add_item(
             return Ok(());
         }
         ("message", Some(Role::User)) => {
-            history.push(InputMessage::User(item.content.into_message(history)?));
+            history.push(InputMessage::User(
+                item.content.into_user_message(history, images)?,
+            ));
             return Ok(());
         }
         ("function_call_output" | "custom_tool_call_output", _) => {
-            let content = item.output.into();
+            let content = item.output.into_result(images);
             history.push(InputMessage::Tool { call_id, content });
             return Ok(());
         }

@@ -8,10 +8,8 @@ use toolsift_stream::{Tool, ToolCall};
 
 use crate::Error;
 use crate::blocks::arguments_for_client;
+use crate::custom::{custom_input, take_free_text};
 use crate::fields::{Function, qualified_name};
-
-/// The one argument of the function that stands for a custom tool.
-const INPUT_KEY: &str = "input";
 
 /// The name of the function that stands for a client's tool search.
 pub const SEARCH_NAME: &str = "tool_search";
@@ -152,43 +150,6 @@ impl Tools {
 pub struct Added {
     pub names: Vec<String>,
     pub declarations: Vec<Value>,
-}
-
-/// Gives a custom tool its one string argument. A grammar is shown to the model and not enforced.
-fn take_free_text(function: &mut Function, format: Option<&Value>) {
-    let grammar =
-        format.and_then(|format| format["syntax"].as_str().zip(format["definition"].as_str()));
-    let description = match grammar {
-        Some((syntax, definition)) => {
-            format!(
-                "The tool's whole input, as text that follows this {syntax} grammar:\n{definition}"
-            )
-        }
-        None => "The tool's whole input, as plain text.".into(),
-    };
-    let schema = json!({
-        "type": "object",
-        "properties": {INPUT_KEY: {"type": "string", "description": description}},
-        "required": [INPUT_KEY],
-    });
-    function.parameters = schema.as_object().cloned();
-}
-
-/// The arguments that stand for a custom tool's input.
-pub fn custom_arguments(input: &str) -> String {
-    json!({INPUT_KEY: input}).to_string()
-}
-
-/// The input of a call to a custom tool. A model may give its one argument another name.
-pub fn custom_input(call: &ToolCall) -> String {
-    let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
-    let only = arguments.as_object().filter(|members| members.len() == 1);
-    match arguments.get(INPUT_KEY).or_else(|| only?.values().next()) {
-        Some(Value::String(text)) => text.clone(),
-        Some(other) => other.to_string(),
-        None if call.complete => call.arguments.clone(),
-        None => String::new(),
-    }
 }
 
 /// Each tool's place among the functions and its shape, by the name that the model knows.

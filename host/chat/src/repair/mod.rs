@@ -19,7 +19,7 @@ mod transcript;
 use std::sync::Arc;
 
 use futures::FutureExt;
-use toolsift_api::Error;
+use toolsift_api::{Error, Sampling};
 use toolsift_stream::Stream;
 
 use self::attempts::{Attempts, Place};
@@ -44,15 +44,19 @@ pub(crate) struct Repairer {
     plan: Arc<Plan>,
     /// The conversation, and the output that precedes the current attempt's parser.
     prompt: String,
+    sampling: Sampling,
     attempts: Attempts,
 }
 
 impl Repairer {
-    /// `prompt` is the rendered conversation.
-    pub fn new(plan: Arc<Plan>, prompt: String) -> Self {
+    /// `prompt` is the rendered conversation, and `sampling` that of the first generation.
+    pub fn new(plan: Arc<Plan>, prompt: String, mut sampling: Sampling) -> Self {
+        // It would count from the fault, and keep the model from ending its turn.
+        sampling.extra.remove("min_tokens");
         Self {
             plan,
             prompt,
+            sampling,
             attempts: Attempts::default(),
         }
     }
@@ -104,7 +108,7 @@ impl Repairer {
                 .truncate(self.prompt.trim_end_matches([' ', '\n']).len());
         }
 
-        let mut sampling = plan.request.sampling.clone();
+        let mut sampling = self.sampling.clone();
         let is_models_own_text =
             framing.is_none() && !matches!(target.restart.correction, Correction::EscapeQuote(..));
         if attempt.is_retry || is_models_own_text {
@@ -114,6 +118,7 @@ impl Repairer {
             sampling,
             max_tokens,
             constraint,
+            open_reasoning: None,
             prefill: guard.cut(&prefill).pieces.concat(),
         };
         let reads_ids = plan.backend.reads_ids(is_constrained);
@@ -137,6 +142,9 @@ async fn generate(
     prompt: String,
     settings: JobSettings,
 ) -> Result<Generation, Error> {
-    let job = plan.job(plan.backend.encode(&prompt).await?, settings)?;
+    let job = plan.job(
+        plan.backend.encode(&prompt, plan.media.as_ref()).await?,
+        settings,
+    )?;
     plan.backend.generator.generate(job).await
 }

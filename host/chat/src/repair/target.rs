@@ -69,6 +69,7 @@ impl Target {
             request,
             schemas,
             format,
+            ..
         } = plan;
         if !backend.capabilities.constrains {
             return None;

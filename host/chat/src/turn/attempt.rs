@@ -16,6 +16,7 @@ pub(crate) struct Attempt {
     stops: Option<StopStrings>,
     vocabulary: Arc<Vocabulary>,
     control: Arc<ControlTokens>,
+    stop_token_ids: Vec<u32>,
     /// Whether the parser tells markers by their ids.
     reads_ids: bool,
     /// The stop string that has ended the output, if one has.
@@ -65,6 +66,7 @@ impl Attempt {
             stops: StopStrings::new(&plan.request.stop),
             vocabulary: model.vocabulary().clone(),
             control: model.control_tokens().clone(),
+            stop_token_ids: plan.request.sampling.stop_token_ids.clone(),
             reads_ids,
             matched_stop: None,
         }
@@ -100,7 +102,7 @@ impl Attempt {
     }
 
     pub fn read(&mut self, unit: Unit, sink: Sink) -> Result<(), Error> {
-        let is_end = matches!(unit, Unit::Token(id) if self.control.end_ids().contains(&id));
+        let is_end = matches!(unit, Unit::Token(id) if self.control.end_ids().contains(&id) || self.stop_token_ids.contains(&id));
         if is_end || self.matched_stop.is_some() {
             return Ok(());
         }

@@ -1,6 +1,7 @@
 //! One turn in progress: its generations, and the events that they give.
 
 mod attempt;
+mod choices;
 mod stop;
 mod validator;
 
@@ -10,13 +11,15 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use futures::{FutureExt, Stream, StreamExt};
-use toolsift_api::{Error, Event, Usage};
+use toolsift_api::{Error, Event, Tokens, Usage};
 use toolsift_stream::{Delta, FinishReason};
 
 use self::attempt::Attempt;
+use self::choices::OtherChoices;
 use self::validator::Validator;
-use crate::generator::{BoxFuture, Generation, Output};
-use crate::plan::{EncodedPrompt, JobSettings, Plan};
+use crate::generator::{BoxFuture, Generation, Output, Prompt};
+use crate::plan::{JobSettings, Plan};
+use crate::prompt::EncodedPrompt;
 use crate::repair::{Gate, Repairer};
 use crate::unit::Unit;
 
@@ -33,6 +36,8 @@ pub struct Turn {
     /// The tokens of the generations before this one. Absent during the first.
     earlier_tokens: Option<usize>,
     failure: Option<Error>,
+    /// Absent unless the request asks for several.
+    others: Option<Box<OtherChoices>>,
 }
 
 enum Phase {
@@ -49,33 +54,47 @@ enum Phase {
 }
 
 /// What a turn starts from.
+#[derive(Clone)]
 pub(crate) struct TurnSetup {
-    pub plan: Plan,
+    pub plan: Arc<Plan>,
     pub prompt: EncodedPrompt,
     pub settings: JobSettings,
-    pub reasoning_open: bool,
     /// The rendered conversation, if broken calls are to be repaired.
     pub repair_prompt: Option<String>,
 }
 
 impl Turn {
     pub(crate) async fn start(setup: TurnSetup) -> Result<Self, Error> {
-        let plan = Arc::new(setup.plan);
+        match setup.plan.request.choices {
+            1 => Self::start_one(setup).await,
+            _ => OtherChoices::start_all(setup).await,
+        }
+    }
+
+    async fn start_one(setup: TurnSetup) -> Result<Self, Error> {
+        let plan = setup.plan;
         let prefill = setup.settings.prefill.clone();
         let prompt_tokens = setup.prompt.tokens.unwrap_or_default();
         let job = plan.job(setup.prompt, setup.settings)?;
 
-        let is_constrained = job.constraint.is_some();
+        let is_constrained = job.constraint.is_some() || job.sampling.client_grammar().is_some();
         let reads_ids = plan.backend.reads_ids(is_constrained);
-        let parser = plan.open_parser(setup.reasoning_open, reads_ids, 0)?;
+        let parser = plan.open_parser(job.open_reasoning.is_some(), reads_ids, 0)?;
         let repairer = setup
             .repair_prompt
-            .map(|prompt| Repairer::new(plan.clone(), prompt));
+            .map(|prompt| Repairer::new(plan.clone(), prompt, job.sampling.clone()));
         let gate = repairer
             .is_some()
             .then(|| Gate::new(plan.clone(), is_constrained));
         let mut attempt = Attempt::new(&plan, parser, reads_ids, gate);
         let mut validator = Validator::new(plan.request.clone(), plan.schemas.clone());
+        if let (true, Prompt::Ids(ids)) = (job.sampling.return_token_ids, &job.prompt) {
+            validator.add_tokens(Tokens {
+                prompt_ids: Some(ids.clone()),
+                ids: Some(Vec::new()),
+                logprobs: None,
+            });
+        }
 
         let generation = plan.backend.generator.generate(job).await?;
         attempt.read_prefill(&plan, &prefill, &mut sink(&mut validator))?;
@@ -91,12 +110,18 @@ impl Turn {
             },
             earlier_tokens: None,
             failure: None,
+            others: None,
         })
     }
 
     /// The name of the parser that reads this turn.
     pub fn parser(&self) -> &str {
         &self.plan.format.parser.dialect().name
+    }
+
+    /// The name of the model that generates it, unless that is the generator's usual one.
+    pub fn model(&self) -> Option<&str> {
+        self.plan.model.as_deref()
     }
 
     /// The length of the prompt, or zero if only the generator can tell.
@@ -113,6 +138,13 @@ impl Turn {
                 self.attempt
                     .read_text(&text, &ids, &mut sink(&mut self.validator))?;
                 self.end_if_due()
+            }
+            Output::Logprobs(logprobs) => {
+                self.validator.add_tokens(Tokens {
+                    logprobs: Some(logprobs),
+                    ..Tokens::default()
+                });
+                Ok(())
             }
             Output::End { stopped, usage } => {
                 self.take_usage(usage);
@@ -135,6 +167,12 @@ impl Turn {
         for &id in ids {
             if let Phase::Generating(_) = self.phase {
                 self.usage.completion_tokens += 1;
+                if self.plan.request.sampling.return_token_ids {
+                    self.validator.add_tokens(Tokens {
+                        ids: Some(vec![id]),
+                        ..Tokens::default()
+                    });
+                }
                 self.attempt
                     .read(Unit::Token(id), &mut sink(&mut self.validator))?;
                 self.end_if_due()?;
@@ -260,16 +298,27 @@ impl Stream for Turn {
 
     fn poll_next(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         let turn = self.get_mut();
+        let Some(mut others) = turn.others.take() else {
+            return turn.poll_own(context);
+        };
+        let event = others.poll_with(turn, context);
+        turn.others = Some(others);
+        event
+    }
+}
+
+impl Turn {
+    fn poll_own(&mut self, context: &mut Context<'_>) -> Poll<Option<Result<Event, Error>>> {
         loop {
-            if let Some(event) = turn.validator.events.pop_front() {
+            if let Some(event) = self.validator.events.pop_front() {
                 return Poll::Ready(Some(Ok(event)));
             }
-            let step = match &mut turn.phase {
+            let step = match &mut self.phase {
                 Phase::Generating(generation) => {
                     match ready!(generation.poll_next_unpin(context)) {
-                        Some(Ok(output)) => turn.advance(output),
-                        Some(Err(error)) => turn.abort(error),
-                        None => turn.abort(Error::Upstream {
+                        Some(Ok(output)) => self.advance(output),
+                        Some(Err(error)) => self.abort(error),
+                        None => self.abort(Error::Upstream {
                             status: 502,
                             code: None,
                             message: "the completion was cut off before its end".into(),
@@ -278,18 +327,18 @@ impl Stream for Turn {
                 }
                 Phase::Repairing { generation, .. } => {
                     let started = ready!(generation.poll_unpin(context));
-                    turn.start_repair(started)
+                    self.start_repair(started)
                 }
-                Phase::Over => return Poll::Ready(turn.failure.take().map(Err)),
+                Phase::Over => return Poll::Ready(self.failure.take().map(Err)),
             };
             if let Err(error) = step {
-                turn.phase = Phase::Over;
+                self.phase = Phase::Over;
                 if let Error::Parser { .. } = error {
                     // The parser counts what the gate holds as delivered.
-                    _ = turn.attempt.give_up_repair(&mut sink(&mut turn.validator));
+                    _ = self.attempt.give_up_repair(&mut sink(&mut self.validator));
                 }
-                turn.validator.abandon();
-                turn.failure = Some(error);
+                self.validator.abandon();
+                self.failure = Some(error);
             }
         }
     }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::mem;
 use std::sync::Arc;
 
-use toolsift_api::{Error, Event, Finish, Request, ToolChoice, Usage};
+use toolsift_api::{Error, Event, Finish, Request, Tokens, ToolChoice, Usage};
 use toolsift_schema::Schemas;
 use toolsift_stream::{CallStatus, Delta, FinishReason, Message};
 
@@ -14,6 +14,7 @@ pub(super) struct Validator {
     /// What has passed and is yet to be sent.
     pub events: VecDeque<Event>,
     message: Message,
+    tokens: Tokens,
     in_call: bool,
 }
 
@@ -24,6 +25,7 @@ impl Validator {
             schemas,
             events: VecDeque::new(),
             message: Message::default(),
+            tokens: Tokens::default(),
             in_call: false,
         }
     }
@@ -49,6 +51,11 @@ impl Validator {
             self.pass(delta);
         }
         Ok(())
+    }
+
+    pub(super) fn add_tokens(&mut self, tokens: Tokens) {
+        self.tokens.extend(&tokens);
+        self.events.push_back(Event::Tokens(tokens.into()));
     }
 
     fn pass(&mut self, delta: Delta<&str>) {
@@ -128,6 +135,8 @@ impl Validator {
             message: mem::take(&mut self.message),
             stop_string,
             usage,
+            tokens: mem::take(&mut self.tokens).into(),
+            other_choices: Vec::new(),
         }));
         Ok(())
     }

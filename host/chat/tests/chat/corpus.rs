@@ -8,13 +8,6 @@ use toolsift_template::{Basis, ChatTemplate, detect};
 
 use crate::support::*;
 
-/// minijinja's `~` writes a float in full where Python would use an exponent.
-const JOIN_FLOATS_WITH_TILDE: [&str; 3] = [
-    "GigaChat3-10B-A1.8B",
-    "GigaChat3.1-10B-A1.8B",
-    "meetkai-functionary-medium-v3.2",
-];
-
 fn path_from(variable: &str) -> PathBuf {
     std::env::var_os(variable)
         .unwrap_or_else(|| panic!("{variable} is not set"))
@@ -86,11 +79,7 @@ fn every_template_renders_as_jinja2_does() {
             }
         };
         let report = format!("{name}, {}: {difference}", case["conversation"]);
-        if case["conversation"] == "exponents" && JOIN_FLOATS_WITH_TILDE.contains(&name) {
-            println!("known exception: {report}");
-        } else {
-            wrong.push(report);
-        }
+        wrong.push(report);
     }
     println!(
         "{} templates: {same} renderings identical, {refused} refused by both, {tolerated} by jinja2 alone",

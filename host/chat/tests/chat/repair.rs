@@ -16,6 +16,7 @@ fn prefill(model: &Model, job: &Job) -> String {
     let prompt = match &job.prompt {
         Prompt::Ids(ids) => byte_text(model, ids).replace(['«', '»'], ""),
         Prompt::Text(text) => text.clone(),
+        Prompt::Multimodal(prompt) => prompt.text.clone(),
     };
     prompt.split_once("<|assistant|>").unwrap().1.into()
 }

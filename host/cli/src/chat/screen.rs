@@ -72,6 +72,7 @@ impl Screen {
             Event::Repair => self
                 .notes
                 .push("a broken call was generated again from its fault".into()),
+            Event::Tokens(_) | Event::OtherChoice(..) => {}
             Event::Finish(finish) => {
                 if finish.is_truncated() && self.notes.is_empty() {
                     self.notes.push("the turn reached its token limit".into());

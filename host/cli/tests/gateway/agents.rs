@@ -117,10 +117,12 @@ async fn hosted_tools_are_left_out_and_logged_once() {
         "tools": [{"type": "web_search_20250305", "name": "web_search"}, {"name": "shell", "input_schema": {}}],
         "messages": [question, {"role": "assistant", "content": used}, question],
     });
+    let chat = json!({"web_search_options": {}, "tools": [{"function": {"name": "shell"}}]});
     for (api, more) in [
         (Responses, &responses),
         (Responses, &responses),
         (Messages, &messages),
+        (Chat, &chat),
     ] {
         let answer = gateway
             .ask(api, &with(api.request(seed, &[], false), more.clone()))
@@ -212,4 +214,50 @@ async fn claude_codes_billing_line_does_not_change_the_prompt() {
         prompts.push(replay.last_prompt());
     }
     assert_eq!(prompts[0], prompts[1]);
+}
+
+#[tokio::test]
+async fn a_custom_tool_works_in_chat_completions_too() {
+    let (replay, gateway) = process::start(Kind::Vllm, &[]).await;
+    let seed = replay.add_text(&call("run", json!({"input": "print(\"é\")"})), Ending::Stop);
+    let format =
+        json!({"type": "grammar", "grammar": {"syntax": "regex", "definition": "print.+"}});
+    let tools = [json!({"type": "custom", "custom": {"name": "run", "format": format}})];
+    let mut request = Chat.request(seed, &tools, false);
+    let post = async |body: &Value| {
+        gateway
+            .post(Chat.path())
+            .json(body)
+            .send()
+            .await
+            .unwrap()
+            .text()
+            .await
+            .unwrap()
+    };
+    let custom = json!({"name": "run", "input": "print(\"é\")"});
+
+    let message = post(&request).await.parse::<Value>().unwrap()["choices"][0]["message"].take();
+    let made = &message["tool_calls"][0];
+    assert_eq!(
+        *made,
+        json!({"id": made["id"], "type": "custom", "custom": custom})
+    );
+
+    let result = json!({"role": "tool", "tool_call_id": made["id"], "content": "é"});
+    request["messages"]
+        .as_array_mut()
+        .unwrap()
+        .extend([message, result]);
+    request["stream"] = true.into();
+    let streamed = post(&request).await;
+    assert!(
+        streamed.contains(&format!("\"custom\":{custom}")) && !streamed.contains("\"function\""),
+        "{streamed}"
+    );
+    let prompt = replay.last_prompt();
+    assert!(
+        prompt.contains("print.+") && prompt.contains(r#""arguments": {"input": "print(\"é\")"}"#),
+        "{prompt}"
+    );
 }

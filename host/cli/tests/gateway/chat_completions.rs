@@ -181,17 +181,17 @@ async fn what_cannot_be_honoured_is_refused_by_name() {
     };
     let image = json!({"type": "image_url", "image_url": {"url": "data:image/png;base64,"}});
     for (more, named) in [
-        (json!({"n": 2}), "`n`"),
-        (json!({"logprobs": true}), "`logprobs`"),
+        (json!({"n": 129}), "`n`"),
+        (json!({"top_logprobs": 21}), "`top_logprobs`"),
+        (
+            json!({"continue_final_message": true}),
+            "`continue_final_message`",
+        ),
+        (json!({"mirostat": 2}), "`mirostat`"),
         (json!({"guided_regex": "a+"}), "`guided_regex`"),
         (json!({"modalities": ["audio"]}), "`modalities`"),
-        (json!({"web_search_options": {}}), "`web_search_options`"),
         (json!({"temperature": "hot"}), "`temperature`"),
         (json!({"max_tokens": -1}), "`max_tokens`"),
-        (
-            json!({"tools": [{"type": "custom", "custom": {"name": "f"}}]}),
-            "`custom`",
-        ),
         (json!({"tool_choice": "always"}), "`tool_choice`"),
         (
             json!({"response_format": {"type": "json_schema"}}),

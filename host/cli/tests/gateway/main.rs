@@ -8,12 +8,16 @@ mod support;
 mod agents;
 mod cases;
 mod chat_completions;
+mod checkpoints;
+mod engines;
 mod failures;
+mod images;
 mod messages;
 mod operation;
 mod plugins;
 mod repair;
 mod responses;
+mod stub;
 mod upstreams;
 
 use serde_json::{Value, json};

@@ -9,6 +9,8 @@ use tempfile::TempDir;
 
 use crate::{Ran, TOKENIZER, run, toolsift};
 
+const PINNED: &str = "0123456789012345678901234567890123456789";
+
 struct Hub {
     endpoint: String,
     home: TempDir,
@@ -22,14 +24,14 @@ impl Hub {
         let endpoint = format!("http://{}", listener.local_addr().unwrap());
         let (sender, requests) = mpsc::channel();
         thread::spawn(move || {
-            for mut connection in listener.incoming().flatten() {
+            for (count, mut connection) in listener.incoming().flatten().enumerate() {
                 let lines = BufReader::new(&connection).lines().map_while(Result::ok);
                 let head = lines
                     .take_while(|line| !line.is_empty())
                     .collect::<Vec<_>>()
                     .join("\n")
                     .to_lowercase();
-                let response = respond(&head);
+                let response = respond(&head, count);
                 sender.send(head).unwrap();
                 connection.write_all(response.as_bytes()).unwrap();
             }
@@ -59,19 +61,26 @@ impl Hub {
     }
 }
 
-fn respond(head: &str) -> String {
+/// `org/busy` fails twice before it answers, and `org/moving` has another commit after its first download.
+fn respond(head: &str, earlier_requests: usize) -> String {
     let start = head
         .split_once("range: bytes=")
         .map(|(_, range)| range.split('-').next().unwrap().parse().unwrap());
     let status = match start {
         _ if head.contains("/org/gated/") => "401 Unauthorized",
-        _ if !head.contains("/org/model/") || !head.contains("/tokenizer.json") => "404 Not Found",
+        _ if head.contains("/org/busy/") && earlier_requests < 2 => "503 Service Unavailable",
+        _ if head.contains("/org/other/") || !head.contains("/tokenizer.json") => "404 Not Found",
         Some(_) => "206 Partial Content",
         None => "200 OK",
     };
     let body = &TOKENIZER[start.unwrap_or(0)..];
+    let commit = match head {
+        _ if head.contains(PINNED) => PINNED,
+        _ if head.contains("/org/moving/") && earlier_requests >= 5 => "decade",
+        _ => "c0ffee",
+    };
     let headers = format!(
-        "x-repo-commit: c0ffee\r\netag: \"b10b\"\r\ncontent-length: {}\r\nconnection: close",
+        "x-repo-commit: {commit}\r\netag: \"b10b\"\r\ncontent-length: {}\r\nconnection: close",
         body.len()
     );
     format!(
@@ -86,7 +95,8 @@ fn a_file_is_downloaded_once_into_the_standard_cache_with_the_token() {
     hub.parse("org/model", &[("HF_HUB_OFFLINE", "1")])
         .assert_error(&["HF_HUB_OFFLINE"]);
     // The tokenizer takes two requests, and each file of settings that the model lacks takes one.
-    for expected in [5, 0] {
+    // Later, one request shows that the cache is current.
+    for expected in [5, 1] {
         assert_eq!(
             hub.parse("org/model", &[("HF_TOKEN", "key")]).lines()[0]["content"],
             "Hm"
@@ -130,4 +140,44 @@ fn refusals_say_what_to_do() {
         .assert_error(&["tokenizer.json was not found in org/other"]);
     hub.parse("./no/folder", &[])
         .assert_error(&["neither a folder nor a hub id"]);
+}
+
+#[test]
+fn a_branch_is_refreshed_and_a_commit_is_not() {
+    let hub = Hub::start();
+    let folder = hub.home.path().join("hub/models--org--moving");
+    for commit in ["c0ffee", "decade"] {
+        assert_eq!(hub.parse("org/moving", &[]).lines()[0]["content"], "Hm");
+        assert_eq!(
+            fs::read_to_string(folder.join("refs/main")).unwrap(),
+            commit
+        );
+    }
+
+    let pinned = format!("org/model@{PINNED}");
+    hub.parse(&pinned, &[]);
+    hub.requests.try_iter().for_each(drop);
+    assert_eq!(hub.parse(&pinned, &[]).lines()[0]["content"], "Hm");
+    assert_eq!(hub.requests.try_iter().count(), 0);
+    assert!(!hub.home.path().join("hub/models--org--model/refs").exists());
+}
+
+#[test]
+fn the_cache_serves_while_the_hub_is_out_of_reach() {
+    let hub = Hub::start();
+    hub.parse("org/model", &[]);
+    fs::remove_dir_all(hub.home.path().join("hub/models--org--model/.no_exist")).unwrap();
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let broken = format!("http://{}", listener.local_addr().unwrap());
+    thread::spawn(move || listener.incoming().for_each(drop));
+    let ran = hub.parse("org/model", &[("HF_ENDPOINT", &broken)]);
+    assert_eq!(ran.lines()[0]["content"], "Hm");
+}
+
+#[test]
+fn a_failed_download_is_tried_again() {
+    assert_eq!(
+        Hub::start().parse("org/busy", &[]).lines()[0]["content"],
+        "Hm"
+    );
 }

@@ -51,11 +51,14 @@ pub async fn answer<A: Api>(State(shared): State<Arc<Shared>>, request: Request)
 }
 
 async fn whole(
-    api: impl Api,
+    mut api: impl Api,
     mut turn: Turn,
     tracker: &mut RequestTracker,
 ) -> Result<Response, Error> {
     tracker.begin_turn(turn.parser());
+    if let Some(name) = turn.model() {
+        api.name_model(name);
+    }
     let mut blocks = Blocks::default();
     loop {
         let event = turn
@@ -66,7 +69,7 @@ async fn whole(
         match event {
             Event::Finish(finish) => return Ok(Json(api.whole(blocks, &finish)).into_response()),
             Event::Delta(delta) => blocks.add(&delta),
-            Event::Repair => {}
+            Event::Repair | Event::Tokens(_) | Event::OtherChoice(..) => {}
         }
     }
 }
@@ -93,7 +96,7 @@ pub async fn count_tokens(State(shared): State<Arc<Shared>>, request: Request) -
 }
 
 /// Takes a permit before it reads the body, which limits the number of bodies in memory.
-async fn admit(
+pub async fn admit(
     shared: &Shared,
     tracker: &mut RequestTracker,
     request: Request,

@@ -86,6 +86,9 @@ impl<A: Api> Answer<A> {
             Phase::Starting(starting) => {
                 let turn = ready!(starting.poll_unpin(context))?;
                 self.tracker.begin_turn(turn.parser());
+                if let Some(name) = turn.model() {
+                    self.api.name_model(name);
+                }
                 self.api.open(turn.prompt_tokens(), out);
                 self.phase = Phase::Running(Box::new(turn));
             }

@@ -6,10 +6,11 @@ mod history;
 mod jinja;
 mod json;
 mod python;
+mod remote;
 mod source;
 
 use minijinja::value::Serde;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use toolsift_api::{Error, InputMessage, Request};
 use toolsift_stream::{Framing, Tool};
 
@@ -18,8 +19,13 @@ use self::effort::RefusedEfforts;
 use self::history::Writer;
 use self::jinja::Jinja;
 pub use self::json::dumps;
+pub(crate) use self::remote::RemoteTemplate;
+pub use self::remote::Renderer;
 use crate::files::{ModelFiles, read_json};
 use crate::guard::{GUARD, Guard};
+
+const NO_TEMPLATE: &str = "the model has no Jinja chat template, in chat_template.jinja or in \
+    tokenizer_config.json; give one with --chat-template";
 
 /// A model's chat template, with its capabilities as found by probing it.
 pub struct ChatTemplate {
@@ -30,9 +36,14 @@ pub struct ChatTemplate {
     response_template: Option<Value>,
 }
 
+/// What turns variables into a prompt.
+enum Source {
+    Jinja { text: String, compiled: Box<Jinja> },
+    Remote(RemoteTemplate),
+}
+
 struct Variant {
-    source: String,
-    jinja: Jinja,
+    source: Source,
     capabilities: TemplateCapabilities,
     refused_efforts: RefusedEfforts,
     /// It predates `tools` and `strftime_now`, and wants both as text in `functions` and `datetime`.
@@ -92,6 +103,14 @@ impl ChatTemplate {
 
     /// Finds the template among a checkpoint's files. Template files come before settings.
     pub fn from_files(files: &ModelFiles) -> Result<Self, Error> {
+        Self::from_files_or(files, None)
+    }
+
+    /// The same, with `remote` for a model that has no template.
+    pub(crate) fn from_files_or(
+        files: &ModelFiles,
+        remote: Option<RemoteTemplate>,
+    ) -> Result<Self, Error> {
         let [config, token_map, file, json_file, tool_use_file] = Self::FILES;
         let (config, token_map) = (read_json(files, config)?, read_json(files, token_map)?);
         let json_file = read_json(files, json_file)?;
@@ -125,15 +144,13 @@ impl ChatTemplate {
             ),
             None => (setting.as_str().or(named("default")), named("tool_use")),
         };
-        let default = default.or(tool_use).ok_or_else(|| {
-            Error::Model(
-                "the model has no Jinja chat template, in chat_template.jinja or in \
-                 tokenizer_config.json; give one with --chat-template"
-                    .into(),
-            )
-        })?;
+        let default = match (default.or(tool_use), remote) {
+            (Some(source), _) => Variant::new(source, &special_tokens)?,
+            (None, Some(remote)) => Variant::remote(remote)?,
+            (None, None) => return Err(Error::Model(NO_TEMPLATE.into())),
+        };
         Ok(Self {
-            default: Variant::new(default, &special_tokens)?,
+            default,
             tool_use: tool_use
                 .map(|source| Variant::new(source, &special_tokens))
                 .transpose()?,
@@ -176,6 +193,18 @@ impl ChatTemplate {
         variant.render_conversation(&variant.capabilities, &self.special_tokens, conversation)
     }
 
+    /// Fails for a template that refuses even the simplest conversations.
+    pub fn check(&self) -> Result<(), Error> {
+        let messages = [
+            InputMessage::System("Be brief.".into()),
+            InputMessage::User("Hello.".into()),
+        ];
+        let rendered = self.render_history(&messages, &[]);
+        rendered
+            .or_else(|_| self.render_history(&messages[1..], &[]))
+            .map(drop)
+    }
+
     /// Whether the template writes the list of tools into the prompt.
     pub(crate) fn writes_tools(&self) -> bool {
         self.variant(true).capabilities.tools
@@ -195,7 +224,46 @@ impl ChatTemplate {
     }
 
     pub(crate) fn mentions(&self, text: &str) -> bool {
-        self.default.source.contains(text)
+        matches!(&self.default.source, Source::Jinja { text: source, .. } if source.contains(text))
+    }
+
+    /// Whether the variable `name` can make a difference to a prompt.
+    pub fn may_read(&self, name: &str) -> bool {
+        [true, false]
+            .into_iter()
+            .any(|has_tools| self.variant(has_tools).source.may_read(name))
+    }
+
+    /// The variables with which a conversation is rendered, for an upstream that does that itself.
+    pub fn variables(&self, conversation: Conversation) -> Map<String, Value> {
+        let variant = self.variant(!conversation.tools.is_empty());
+        variant.variables(&variant.capabilities, conversation)
+    }
+
+    /// The markup that the template writes for an image, if it writes any.
+    pub fn image_markup(&self) -> Option<String> {
+        let render = |content: Value| {
+            let messages = json!([{"role": "user", "content": content}]);
+            let variables = Map::from_iter([
+                ("messages".into(), messages),
+                ("add_generation_prompt".into(), true.into()),
+            ]);
+            self.render_variables(variables, 0).ok()
+        };
+        let text = json!({"type": "text", "text": "Q1x"});
+        let (without, with) = (
+            render(json!([text]))?,
+            render(json!([text, {"type": "image"}]))?,
+        );
+        // Tags end and start alike, so the two are compared on either side of the text.
+        let (without, with) = (without.split_once("Q1x")?, with.split_once("Q1x")?);
+        let markup = match without.0 == with.0 {
+            true => with.1.strip_suffix(without.1),
+            false => with.0.strip_prefix(without.0),
+        };
+        markup
+            .filter(|markup| !markup.trim().is_empty() && !markup.contains("'type'"))
+            .map(String::from)
     }
 
     pub(crate) fn eos_token(&self) -> Option<&str> {
@@ -220,15 +288,43 @@ impl ChatTemplate {
     }
 }
 
+impl Source {
+    fn may_read(&self, name: &str) -> bool {
+        match self {
+            Self::Jinja { text, .. } => text.contains(name),
+            Self::Remote(_) => true,
+        }
+    }
+}
+
 impl Variant {
     fn new(source: &str, special_tokens: &Map<String, Value>) -> Result<Self, Error> {
-        let jinja = Jinja::compile(source).map_err(|error| {
+        let compiled = Jinja::compile(source).map_err(|error| {
             Error::Model(format!("the chat template does not compile: {error}"))
         })?;
+        let source = Source::Jinja {
+            text: source.into(),
+            compiled: compiled.into(),
+        };
+        Ok(Self::probed(source, special_tokens))
+    }
+
+    fn remote(remote: RemoteTemplate) -> Result<Self, Error> {
+        let messages = json!([{"role": "user", "content": "Hello."}]);
+        remote
+            .render(Map::from_iter([("messages".into(), messages)]))
+            .map_err(|error| {
+                Error::Model(format!(
+                    "{NO_TEMPLATE}. The upstream builds no prompt either: {error}"
+                ))
+            })?;
+        Ok(Self::probed(Source::Remote(remote), &Map::new()))
+    }
+
+    fn probed(source: Source, special_tokens: &Map<String, Value>) -> Self {
         let mut variant = Self {
-            source: source.into(),
-            reads_functions: jinja.reads("functions"),
-            jinja,
+            reads_functions: matches!(&source, Source::Jinja { compiled, .. } if compiled.reads("functions")),
+            source,
             capabilities: TemplateCapabilities::ALL,
             refused_efforts: RefusedEfforts::default(),
         };
@@ -242,7 +338,7 @@ impl Variant {
                 .render_conversation(capabilities, special_tokens, conversation)
                 .ok()
         });
-        if variant.source.contains(effort::VARIABLE) {
+        if variant.source.may_read(effort::VARIABLE) {
             variant.refused_efforts = RefusedEfforts::probe(|effort| {
                 let conversation = Conversation {
                     messages: &[InputMessage::User("Hello.".into())],
@@ -255,7 +351,7 @@ impl Variant {
                     .is_ok()
             });
         }
-        Ok(variant)
+        variant
     }
 
     fn render_conversation(
@@ -264,6 +360,15 @@ impl Variant {
         special_tokens: &Map<String, Value>,
         conversation: Conversation,
     ) -> Result<String, Error> {
+        let variables = self.variables(capabilities, conversation);
+        self.render(special_tokens, variables, conversation.local_seconds)
+    }
+
+    fn variables(
+        &self,
+        capabilities: &TemplateCapabilities,
+        conversation: Conversation,
+    ) -> Map<String, Value> {
         let Conversation {
             messages,
             tools,
@@ -316,7 +421,7 @@ impl Variant {
                 .into_iter()
                 .zip(values),
         );
-        self.render(special_tokens, variables, conversation.local_seconds)
+        variables
     }
 
     fn render(
@@ -325,6 +430,10 @@ impl Variant {
         mut variables: Map<String, Value>,
         local_seconds: i64,
     ) -> Result<String, Error> {
+        let jinja = match &self.source {
+            Source::Jinja { compiled, .. } => compiled,
+            Source::Remote(remote) => return remote.render(variables),
+        };
         for (name, token) in special_tokens {
             variables.entry(name).or_insert_with(|| token.clone());
         }
@@ -332,14 +441,12 @@ impl Variant {
             variables.entry(name).or_insert(Value::Null);
         }
         variables.insert(jinja::NOW.into(), local_seconds.into());
-        self.jinja
-            .render(Serde(&variables).into())
-            .map_err(|error| {
-                let cause = error.to_string().replace(GUARD, "");
-                Error::invalid(
-                    "messages",
-                    format!("the model's chat template refuses this conversation: {cause}"),
-                )
-            })
+        jinja.render(Serde(&variables).into()).map_err(|error| {
+            let cause = error.to_string().replace(GUARD, "");
+            Error::invalid(
+                "messages",
+                format!("the model's chat template refuses this conversation: {cause}"),
+            )
+        })
     }
 }

@@ -8,7 +8,7 @@ use futures::channel::oneshot;
 use js_sys::Promise;
 use serde_json::json;
 use toolsift_api::chat_completions::{ChatRequest, Chunk, Completion};
-use toolsift_api::{ApiError, Event, ReasoningField};
+use toolsift_api::{ApiError, Error, Event, ReasoningField};
 use toolsift_chat::{Chat, Generator, Options};
 use toolsift_engine::Info;
 use toolsift_stream::Catalog;
@@ -192,14 +192,20 @@ async fn answer(
         request,
         stream,
         include_usage,
+        custom_tools,
+        left_out_tools,
     } = ChatRequest::read(body.as_bytes())?;
+    if !custom_tools.is_empty() || !left_out_tools.is_empty() {
+        return Err(Error::invalid("tools", "Only tools of type `function` are supported.").into());
+    }
+    let choices = request.choices as usize;
     let mut events = chat.turn(request).await?.take_until(stopped);
     let send = |chunk: Chunk<'_>| {
         if stream {
             listener.chunk(&json!(chunk).to_string());
         }
     };
-    send(completion.opening());
+    (0..choices).for_each(|index| send(completion.opening(index)));
 
     while let Some(event) = events.next().await {
         let event = event?;
