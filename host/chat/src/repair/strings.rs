@@ -56,7 +56,8 @@ impl Terminators {
     pub fn certain_length(&self, inside: &str) -> (usize, Option<Markup>) {
         let mut punctuation_start = None;
         for (offset, character) in json::characters(inside) {
-            if is_punctuation(character) {
+            // At the end of a turn, a parser may give half an escape as a backslash.
+            if is_punctuation(character) || character == '\\' {
                 let start = punctuation_start.get_or_insert(offset);
                 if offset - *start > MAX_HELD_BYTES {
                     *start = offset;

@@ -132,7 +132,7 @@ async fn every_message_of_a_history_reaches_the_prompt_as_text() {
 
 #[tokio::test]
 async fn settings_shape_the_turn() {
-    let (replay, gateway) = process::start(Kind::Vllm, &[]).await;
+    let (replay, gateway) = process::start(Kind::Vllm, &["--no-repair"]).await;
     let seed = replay.add_text(&format!("{CALL}\n{CALL}"), Ending::Stop);
     let ask = async |more| {
         gateway

@@ -28,6 +28,8 @@ pub(super) struct Score {
     /// The template writes calls exactly as the parser's framing does.
     same_framing: bool,
     own_reasoning: bool,
+    /// It at least opens them so. A parser may also read the formats that its models slip into.
+    same_opening: bool,
 }
 
 pub(super) struct Candidate<'a> {
@@ -138,6 +140,11 @@ impl<'s> Trial<'s> {
                 .trim_end()
                 .ends_with(framing.render(&calls).trim())
         });
+        let same_opening = framing
+            .zip(calls.first())
+            .is_some_and(|(framing, (name, _))| {
+                sample.output.contains(framing.open_call(name, 0).trim())
+            });
         // Calls found amid unread markup are bare JSON inside some other parser's format.
         (!content_before_calls).then_some(Score {
             specific: !parser.dialect().fallback,
@@ -147,6 +154,7 @@ impl<'s> Trial<'s> {
             little_left_over: Reverse(message.content.trim().len()),
             same_framing,
             own_reasoning: style.is_none(),
+            same_opening,
         })
     }
 
