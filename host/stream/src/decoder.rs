@@ -1,5 +1,6 @@
 //! Turns bytes and token ids into whole characters and marker tokens.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use crate::guest::Input;
@@ -8,8 +9,8 @@ use crate::pending::Pending;
 use crate::utf8::Utf8Decoder;
 use crate::{Error, Vocabulary};
 
+#[derive(Default)]
 pub(crate) struct Decoder {
-    tokens: Option<Tokens>,
     utf8: Utf8Decoder,
     /// End-of-turn tokens that end the input so far. They are dropped unless more input follows.
     trailing_ids: Vec<u32>,
@@ -22,7 +23,7 @@ pub(crate) struct Tokens {
     vocabulary: Arc<Vocabulary>,
     markers: Arc<MarkerTokens>,
     /// How many were read.
-    count: u64,
+    count: Cell<u64>,
 }
 
 impl Tokens {
@@ -30,21 +31,29 @@ impl Tokens {
         Self {
             vocabulary,
             markers,
-            count: 0,
+            count: Cell::new(0),
         }
     }
 
+    /// Counts a token that needs no decoding, and lends its text from the vocabulary.
+    #[inline(always)]
+    pub fn take_plain(&self, id: u32) -> Option<&str> {
+        let text = self.vocabulary.plain_text(id)?;
+        self.count.update(|count| count + 1);
+        Some(text)
+    }
+
     /// Counts `ids` if all of them are in the vocabulary.
-    fn admit(&mut self, ids: &[u32]) -> Result<(), Error> {
+    fn admit(&self, ids: &[u32]) -> Result<(), Error> {
         let is_unknown = |&id: &u32| self.vocabulary.bytes(id).is_none();
         if let Some(position) = ids.iter().position(is_unknown) {
             return Err(Error::UnknownToken {
                 id: ids[position],
-                index: self.count + position as u64,
+                index: self.count.get() + position as u64,
                 size: self.vocabulary.size(),
             });
         }
-        self.count += ids.len() as u64;
+        self.count.update(|count| count + ids.len() as u64);
         Ok(())
     }
 
@@ -64,46 +73,26 @@ impl Tokens {
 }
 
 impl Decoder {
-    #[inline]
-    pub fn new(tokens: Option<Tokens>) -> Self {
-        Self {
-            tokens,
-            utf8: Utf8Decoder::default(),
-            trailing_ids: Vec::new(),
-            decoded: Pending::default(),
-        }
-    }
-
     /// Whether nothing is left over from earlier pushes, so that text needs no decoding.
     #[inline(always)]
     pub fn is_empty(&self) -> bool {
         self.utf8.is_between_characters() && self.trailing_ids.is_empty()
     }
 
-    pub fn decode_bytes(&mut self, bytes: &[u8]) -> Input<'_> {
+    pub fn decode_bytes(&mut self, tokens: Option<&Tokens>, bytes: &[u8]) -> Input<'_> {
         self.decoded.clear();
         if !bytes.is_empty() {
-            self.decode_trailing_ids();
+            if let Some(tokens) = tokens {
+                for id in self.trailing_ids.drain(..) {
+                    tokens.decode(id, &mut self.utf8, &mut self.decoded);
+                }
+            }
             self.utf8.decode(bytes, &mut self.decoded.text);
         }
         self.decoded.as_input()
     }
 
-    /// A token that is plain text is lent from the vocabulary.
-    #[inline(always)]
-    pub fn decode_token(&mut self, id: u32) -> Result<Input<'_>, Error> {
-        let is_plain = |tokens: &Tokens| tokens.vocabulary.plain_text(id).is_some();
-        if !self.is_empty() || !self.tokens.as_ref().is_some_and(is_plain) {
-            return self.decode_tokens(&[id]);
-        }
-        let tokens = self.tokens.as_mut().ok_or(Error::NoVocabulary)?;
-        let text = tokens.vocabulary.plain_text(id).unwrap_or_default();
-        tokens.count += 1;
-        Ok(Input::plain(text))
-    }
-
-    pub fn decode_tokens(&mut self, ids: &[u32]) -> Result<Input<'_>, Error> {
-        let tokens = self.tokens.as_mut().ok_or(Error::NoVocabulary)?;
+    pub fn decode_tokens(&mut self, tokens: &Tokens, ids: &[u32]) -> Result<Input<'_>, Error> {
         tokens.admit(ids)?;
         let last_kept = ids.iter().rposition(|&id| !tokens.vocabulary.ends_turn(id));
         let (kept, trailing) = ids.split_at(last_kept.map_or(0, |index| index + 1));
@@ -115,14 +104,6 @@ impl Decoder {
         }
         self.trailing_ids.extend_from_slice(trailing);
         Ok(self.decoded.as_input())
-    }
-
-    fn decode_trailing_ids(&mut self) {
-        if let Some(tokens) = &self.tokens {
-            for id in self.trailing_ids.drain(..) {
-                tokens.decode(id, &mut self.utf8, &mut self.decoded);
-            }
-        }
     }
 
     /// What is left at the end of the input: U+FFFD for an unfinished character, or nothing.

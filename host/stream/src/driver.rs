@@ -9,7 +9,7 @@ use crate::guest::{Fault, Input, Passed, Promise, Record};
 use crate::lane::Lane;
 use crate::pending::{Pending, SLICE_BYTES};
 use crate::session::Session;
-use crate::{Delta, Deltas, Error, FinishReason, Parser};
+use crate::{Deltas, Error, FinishReason, Parser};
 
 pub(crate) struct Driver {
     pub parser: Parser,
@@ -43,7 +43,7 @@ impl Driver {
     /// Reads text that has no marker token. Most tokens go out as they are, without being copied.
     #[inline(always)]
     pub fn push_text<'a>(&'a mut self, text: &'a str) -> Result<Deltas<'a>, Error> {
-        if let Some(kind) = self.pass_unchanged(text) {
+        if let Some(kind) = self.lane.pass_unchanged(text, &self.pending) {
             return Ok(Deltas::unchanged(kind, text));
         }
         self.read(Input::plain(text))?;
@@ -51,7 +51,7 @@ impl Driver {
     }
 
     /// Reads any input.
-    #[inline(always)]
+    #[inline]
     pub fn push<'a>(&'a mut self, input: Input<'a>) -> Result<Deltas<'a>, Error> {
         if input.markers.is_empty() {
             return self.push_text(input.text);
@@ -60,13 +60,13 @@ impl Driver {
         Ok(self.released.iter())
     }
 
+    /// The deltas of the last [`read`](Self::read).
     #[inline(always)]
-    fn pass_unchanged(&mut self, text: &str) -> Option<Delta<()>> {
-        self.lane.pass_unchanged(text, &self.pending)
+    pub fn released(&self) -> Deltas<'_> {
+        self.released.iter()
     }
 
-    /// Leaves the deltas in `released`.
-    fn read(&mut self, input: Input<'_>) -> Result<(), Error> {
+    pub fn read(&mut self, input: Input<'_>) -> Result<(), Error> {
         self.released.clear();
         if self
             .lane

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use crate::call_ids::CallIds;
 use crate::checker::Checker;
-use crate::decoder::{Decoder, Tokens};
+use crate::decoder::Tokens;
 use crate::driver::Driver;
 use crate::error::{nearest, shortened};
 use crate::guest::{Component, Fault, Settings};
@@ -105,7 +105,7 @@ impl Parser {
         );
         let use_lane = !options.no_lane && !options.spans;
         let driver = Driver::new(self.clone(), session, checker, use_lane);
-        Ok(Stream::new(driver, Decoder::new(tokens)))
+        Ok(Stream::new(driver, tokens))
     }
 
     /// Opens a stream on an idle instance, or else on a new one.

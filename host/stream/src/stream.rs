@@ -1,6 +1,6 @@
 //! One generation on its way through a parser.
 
-use crate::decoder::Decoder;
+use crate::decoder::{Decoder, Tokens};
 use crate::driver::Driver;
 use crate::guest::Input;
 use crate::pending::SLICE_BYTES;
@@ -11,14 +11,19 @@ use crate::{Deltas, Error, FinishReason, Message, Parser};
 /// The kinds of push may be mixed, and every way of cutting the input gives the same message. A push
 /// that fails releases nothing. Dropping a stream abandons it.
 pub struct Stream {
+    tokens: Option<Tokens>,
     decoder: Decoder,
     driver: Driver,
 }
 
 impl Stream {
     #[inline]
-    pub(crate) fn new(driver: Driver, decoder: Decoder) -> Self {
-        Self { decoder, driver }
+    pub(crate) fn new(driver: Driver, tokens: Option<Tokens>) -> Self {
+        Self {
+            tokens,
+            decoder: Decoder::default(),
+            driver,
+        }
     }
 
     /// The parser that reads this stream. It stays the same when its plugin is replaced.
@@ -32,7 +37,8 @@ impl Stream {
         if self.decoder.is_empty() {
             return self.driver.push_text(text);
         }
-        self.decode_and_push(text.as_bytes())
+        self.read_bytes(text.as_bytes())?;
+        Ok(self.driver.released())
     }
 
     /// Reads UTF-8 that may start or end inside a character. What cannot be a character becomes
@@ -41,28 +47,39 @@ impl Stream {
     pub fn push_bytes<'a>(&'a mut self, bytes: &'a [u8]) -> Result<Deltas<'a>, Error> {
         match str::from_utf8(bytes) {
             Ok(text) => self.push_text(text),
-            Err(_) => self.decode_and_push(bytes),
+            Err(_) => self.read_bytes(bytes).map(|()| self.driver.released()),
         }
     }
 
     #[inline(never)]
-    fn decode_and_push(&mut self, bytes: &[u8]) -> Result<Deltas<'_>, Error> {
-        self.driver.push(self.decoder.decode_bytes(bytes))
+    fn read_bytes(&mut self, bytes: &[u8]) -> Result<(), Error> {
+        let input = self.decoder.decode_bytes(self.tokens.as_ref(), bytes);
+        self.driver.read(input)
     }
 
     /// Reads one token. The stream must have been opened with a vocabulary.
     #[inline(always)]
     pub fn push_token(&mut self, id: u32) -> Result<Deltas<'_>, Error> {
-        self.driver.push(self.decoder.decode_token(id)?)
+        let tokens = self.tokens.as_ref();
+        if self.decoder.is_empty()
+            && let Some(text) = tokens.and_then(|tokens| tokens.take_plain(id))
+        {
+            return self.driver.push_text(text);
+        }
+        let tokens = tokens.ok_or(Error::NoVocabulary)?;
+        self.driver
+            .read(self.decoder.decode_tokens(tokens, &[id])?)?;
+        Ok(self.driver.released())
     }
 
     /// Reads any number of tokens. The stream must have been opened with a vocabulary.
     #[inline]
     pub fn push_tokens(&mut self, ids: &[u32]) -> Result<Deltas<'_>, Error> {
-        match *ids {
-            [id] => self.push_token(id),
-            _ => self.driver.push(self.decoder.decode_tokens(ids)?),
+        if let [id] = *ids {
+            return self.push_token(id);
         }
+        let tokens = self.tokens.as_ref().ok_or(Error::NoVocabulary)?;
+        self.driver.push(self.decoder.decode_tokens(tokens, ids)?)
     }
 
     /// Ends the stream and releases all that is held. Every call that was started is ended.

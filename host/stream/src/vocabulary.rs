@@ -135,7 +135,10 @@ impl Vocabulary {
     /// The text of a token that is whole characters, cannot be a marker and does not end the turn.
     #[inline]
     pub(crate) fn plain_text(&self, id: u32) -> Option<&str> {
-        self.text_of(id, Kind::Text).filter(|_| !self.ends_turn(id))
+        if self.ends_turn(id) {
+            return None;
+        }
+        self.text_of(id, Kind::Text)
     }
 
     #[inline]
