@@ -48,8 +48,13 @@ impl ByteSet {
         self.complement().or(other).complement()
     }
 
+    pub(crate) fn is_all(&self) -> bool {
+        let [a, b, c, d] = self.0;
+        a & b & c & d == u64::MAX
+    }
+
     /// Whether `byte` is in the set.
-    #[inline]
+    #[inline(always)]
     pub fn contains(&self, byte: u8) -> bool {
         self.0[usize::from(byte >> 6)] >> (byte & 63) & 1 == 1
     }

@@ -9,6 +9,44 @@ use crate::wit::{ArgumentStyle, Framing};
 /// What ends a run of JSON scalars.
 pub(crate) const SCALARS_END: ByteSet = ByteSet::WORD.and(b" ,+").complement();
 
+/// The most patterns that are anticipated at once.
+const MAX_ANTICIPATED: usize = 6;
+
+/// Patterns that probably come next, and what stops the hold after them.
+#[derive(Clone, Copy)]
+pub(crate) struct Anticipated {
+    patterns: [&'static str; MAX_ANTICIPATED],
+    count: usize,
+    pub(crate) stops: Option<&'static ByteSet>,
+}
+
+impl Anticipated {
+    pub(crate) fn new(patterns: &[&'static str], stops: Option<&'static ByteSet>) -> Self {
+        let mut own = [""; MAX_ANTICIPATED];
+        for (own, pattern) in own.iter_mut().zip(patterns) {
+            *own = pattern;
+        }
+        Self {
+            patterns: own,
+            count: patterns.len().min(MAX_ANTICIPATED),
+            stops,
+        }
+    }
+
+    pub(crate) fn patterns(&self) -> &[&'static str] {
+        &self.patterns[..self.count]
+    }
+
+    /// Whether the two are made of the same constants.
+    #[inline]
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        let mut pairs = self.patterns().iter().zip(&other.patterns);
+        self.count == other.count
+            && pairs.all(|(own, other)| std::ptr::eq(*own, *other))
+            && self.stops.map(std::ptr::from_ref) == other.stops.map(std::ptr::from_ref)
+    }
+}
+
 /// The terms of a hold promise, as `wit/promises.wit` defines them.
 pub(crate) struct Hold {
     pub(crate) expected: String,
@@ -16,7 +54,7 @@ pub(crate) struct Hold {
 }
 
 impl Hold {
-    /// Expects `patterns` in turn, up to a name, which is due as soon as it ends. Without `stops`
+    /// Expects `patterns` in turn, up to a name or its header's end, where the call is due. Without `stops`
     /// for what follows them, their last character is left for the parser to see.
     pub(crate) fn new(patterns: &[&str], stops: Option<ByteSet>) -> Self {
         let mut expected = String::new();
@@ -65,6 +103,7 @@ impl Hold {
             match (expected, text) {
                 ([], _) | (_, []) => break,
                 ([b'*', later @ ..], _) => {
+                    text = text.trim_ascii_start();
                     text = &text[ByteSet::WORD.complement().distance(text)..];
                     if !text.is_empty() {
                         expected = later;
@@ -93,6 +132,11 @@ fn add(expected: &mut String, mut pattern: &str) -> bool {
             SlotKind::LineEnd => {}
             SlotKind::Name => {
                 expected.extend([quote, "*"]);
+                let after = &pattern[literal.len() + slot.length..];
+                if let Some(header_end) = after.bytes().rposition(|byte| b">]".contains(&byte)) {
+                    expected.push_str(quote);
+                    add(expected, &after[..=header_end]);
+                }
                 return true;
             }
             _ => expected.extend([quote, "*", quote]),

@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
 
+use crate::bytes::append_text;
 use crate::excerpt::Excerpt;
 use crate::wit::{FinishReason, Passed};
 
@@ -125,8 +126,10 @@ impl Input {
         self.drop_settled();
         let buffer = &mut *self.buffer.borrow_mut();
         let length = buffer.text.len();
-        tokens.for_each(|token| buffer.tokens.push(length + token));
-        buffer.text.push_str(text);
+        for token in tokens {
+            buffer.tokens.push(length + token);
+        }
+        append_text(&mut buffer.text, text);
     }
 
     pub(crate) fn append_excerpt(&self, excerpt: &Excerpt) {

@@ -2,8 +2,7 @@
 
 use std::cell::RefCell;
 
-use crate::byte_set::ByteSet;
-use crate::hold::Hold;
+use crate::hold::{Anticipated, Hold};
 use crate::matcher::Matcher;
 use crate::stops::Stops;
 use crate::tokens::Tokens;
@@ -25,7 +24,7 @@ pub struct Lexicon {
     /// What usually comes between a call's arguments and the next call's name.
     pub(crate) next_call: Option<HoldId>,
     matchers: RefCell<Matchers>,
-    holds: RefCell<Vec<(Option<HoldKey>, Hold)>>,
+    holds: RefCell<Vec<(Option<Anticipated>, Hold)>>,
 }
 
 /// One of a lexicon's holds.
@@ -34,7 +33,6 @@ pub(crate) struct HoldId(usize);
 
 /// Patterns are constants, so an address and a length identify one.
 type Address = (usize, usize);
-type HoldKey = ([Address; 3], Option<*const ByteSet>);
 
 fn address(pattern: &'static str) -> Address {
     (pattern.as_ptr().addr(), pattern.len())
@@ -58,20 +56,15 @@ impl Lexicon {
     }
 
     /// See [`Hold::new`].
-    pub(crate) fn hold(
-        &self,
-        patterns: [&'static str; 3],
-        stops: Option<&'static ByteSet>,
-    ) -> HoldId {
-        let [first, second, third] = patterns;
-        let key = Some((
-            [address(first), address(second), address(third)],
-            stops.map(std::ptr::from_ref),
-        ));
+    pub(crate) fn hold(&self, anticipated: &Anticipated) -> HoldId {
         let mut holds = self.holds.borrow_mut();
-        let known = holds.iter().position(|(known, _)| *known == key);
+        let is_known = |(known, _): &(Option<Anticipated>, Hold)| {
+            known.as_ref().is_some_and(|known| known.is(anticipated))
+        };
+        let known = holds.iter().position(is_known);
         HoldId(known.unwrap_or_else(|| {
-            holds.push((key, Hold::new(&patterns, stops.copied())));
+            let hold = Hold::new(anticipated.patterns(), anticipated.stops.copied());
+            holds.push((Some(*anticipated), hold));
             holds.len() - 1
         }))
     }
@@ -87,7 +80,7 @@ impl Lexicon {
     }
 }
 
-const BUCKETS: usize = 61;
+const BUCKETS: usize = 64;
 
 /// A hash table by address. The standard one would add more code than all of matching.
 #[derive(Default)]

@@ -23,6 +23,7 @@
 
 pub mod attempt;
 mod byte_set;
+mod bytes;
 mod component;
 mod dialect;
 mod excerpt;
@@ -74,3 +75,8 @@ pub use stream::{MAX_HELD_BYTES, Stream};
 pub use tokens::Tokens;
 pub use tools::Tool;
 pub use types::Types;
+
+/// It is quicker than the C library's allocator, and a fraction of its size.
+#[cfg(target_arch = "wasm32")]
+#[global_allocator]
+static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();

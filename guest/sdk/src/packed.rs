@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use crate::byte_set::ByteSet;
+use crate::bytes::{append, as_text};
 use crate::input::ORIGIN;
 use crate::stops::Stops;
 use crate::wit::{
@@ -18,12 +19,21 @@ pub(crate) enum TextKind {
     Arguments = 3,
 }
 
+/// When a hold promise comes into force.
+#[derive(Clone, Copy)]
+pub(crate) enum HoldStart {
+    Now,
+    /// When the pass promise that is written next no longer covers the input.
+    AfterPass,
+}
+
 const CALL_START: u8 = 2;
 const CALL_END: u8 = 4;
 const DIAGNOSTIC: u8 = 5;
 const PASS: u8 = 6;
 const HOLD: u8 = 7;
 const ERROR: u8 = 8;
+const HOLD_AFTER_PASS: u8 = 9;
 const WITH_SPAN: u8 = 128;
 
 const FINISH_REASONS: [FinishReason; 4] = [
@@ -74,8 +84,8 @@ impl Reply {
             return self.bytes.push(kind);
         };
         self.bytes.push(kind + WITH_SPAN);
-        self.bytes.extend_from_slice(&offset_bytes(source.start));
-        self.bytes.extend_from_slice(&offset_bytes(source.end));
+        append(&mut self.bytes, &offset_bytes(source.start));
+        append(&mut self.bytes, &offset_bytes(source.end));
     }
 
     fn start_event(&mut self, kind: u8, source: Range<usize>) {
@@ -88,9 +98,8 @@ impl Reply {
     }
 
     fn add_text(&mut self, text: &str) {
-        self.bytes
-            .extend_from_slice(&(text.len() as u32).to_le_bytes());
-        self.bytes.extend_from_slice(text.as_bytes());
+        append(&mut self.bytes, &(text.len() as u32).to_le_bytes());
+        append(&mut self.bytes, text.as_bytes());
     }
 
     fn add_set(&mut self, set: &ByteSet) {
@@ -98,7 +107,7 @@ impl Reply {
         for (chunk, word) in bytes.as_chunks_mut().0.iter_mut().zip(set.words()) {
             *chunk = word.to_le_bytes();
         }
-        self.bytes.extend_from_slice(&bytes);
+        append(&mut self.bytes, &bytes);
     }
 
     /// Adds text that came from `source`, to the last record if it runs on.
@@ -106,9 +115,11 @@ impl Reply {
         let runs_on = !self.spans || source.start <= self.span_end;
         match self.open_text {
             Some((open, start)) if open == kind && runs_on => {
-                self.bytes.extend_from_slice(text.as_bytes());
+                append(&mut self.bytes, text.as_bytes());
                 let length = (self.bytes.len() - start) as u32;
-                self.bytes[start - 4..start].copy_from_slice(&length.to_le_bytes());
+                if let Some(field) = self.bytes[..start].last_chunk_mut() {
+                    *field = length.to_le_bytes();
+                }
                 if self.spans {
                     self.span_end = self.span_end.max(source.end);
                     self.bytes[start - 12..start - 4].copy_from_slice(&offset_bytes(self.span_end));
@@ -148,8 +159,12 @@ impl Reply {
         self.add_set(&stops.seconds);
     }
 
-    pub(crate) fn hold(&mut self, expected: &str, stops: &ByteSet) {
-        self.start_record(HOLD, None);
+    pub(crate) fn hold(&mut self, expected: &str, stops: &ByteSet, start: HoldStart) {
+        let kind = match start {
+            HoldStart::Now => HOLD,
+            HoldStart::AfterPass => HOLD_AFTER_PASS,
+        };
+        self.start_record(kind, None);
         self.add_set(stops);
         self.add_text(expected);
     }
@@ -226,7 +241,7 @@ impl<'a> Request<'a> {
                 last_byte: unread.byte()?,
             },
             markers: unread.counted(8)?.as_chunks().0,
-            text: str::from_utf8(unread.0).ok()?,
+            text: as_text(unread.0)?,
         })
     }
 
@@ -261,7 +276,8 @@ pub(crate) fn decode_reply(reply: &[u8]) -> Option<Output> {
                     second_bytes: unread.set()?,
                 }));
             }
-            HOLD => {
+            // The typed functions have no such promise, so the pass after it takes its place.
+            HOLD | HOLD_AFTER_PASS => {
                 output.promise = Some(Promise::Hold(wit::Hold {
                     stop_bytes: unread.set()?,
                     expected: unread.text()?,

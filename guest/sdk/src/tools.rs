@@ -82,6 +82,10 @@ impl Tool {
         self.arguments().iter().map(|argument| &*argument.key)
     }
 
+    pub(crate) fn key_count(&self) -> usize {
+        self.arguments().len()
+    }
+
     /// Whether the schema names this argument.
     pub fn declares(&self, key: &str) -> bool {
         self.keys().any(|declared| declared == key)

@@ -146,6 +146,9 @@ impl Driver {
                         self.lane.open(&promise, &self.checker);
                     }
                 }
+                Record::HoldAfterPass(stop_bytes, expected) => {
+                    self.lane.hold_after_pass(stop_bytes, expected);
+                }
                 Record::Error(message) => return Err(Fault::Reported(message.to_owned())),
             }
         }

@@ -11,12 +11,20 @@ use crate::pending::{Pending, SLICE_BYTES};
 /// The bytes that do not stand for themselves in a JSON string.
 const JSON_SPECIAL: ByteSet = ByteSet([0xFFFF_FFFF | 1 << b'"', 1 << (b'\\' - 64), 0, 0]);
 
+/// What a `*` in an expected text stands for a run of.
+const WORD: ByteSet =
+    ByteSet::of(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-");
+
 /// The promise in force.
 #[derive(Default)]
 pub(crate) struct Lane {
     mode: Mode,
     /// The expected text of a hold promise. It is kept here so that its buffer is reused.
     expected: Vec<u8>,
+    /// The hold that takes over when the pass promise ends.
+    after_pass: Option<Hold>,
+    /// What was served under that pass promise, once it has.
+    passed: Option<Passed>,
 }
 
 #[derive(Default)]
@@ -44,6 +52,8 @@ struct Pass {
 struct Hold {
     /// How many bytes of the expected text have arrived.
     matched: usize,
+    /// A `*` has taken a byte, so whitespace now ends its run.
+    in_run: bool,
     stop_bytes: ByteSet,
 }
 
@@ -78,16 +88,25 @@ impl Lane {
             Promise::Hold {
                 ref expected,
                 stop_bytes,
-            } => {
-                self.expected.clear();
-                self.expected
-                    .extend_from_slice(expected.as_ref().as_bytes());
-                Mode::Hold(Hold {
-                    matched: 0,
-                    stop_bytes,
-                })
-            }
+            } => Mode::Hold(self.new_hold(stop_bytes, expected.as_ref())),
         };
+    }
+
+    /// Has the input held by these terms once the next pass promise no longer covers it.
+    #[inline]
+    pub fn hold_after_pass(&mut self, stop_bytes: ByteSet, expected: &str) {
+        self.after_pass = Some(self.new_hold(stop_bytes, expected));
+    }
+
+    #[inline]
+    fn new_hold(&mut self, stop_bytes: ByteSet, expected: &str) -> Hold {
+        self.expected.clear();
+        self.expected.extend_from_slice(expected.as_bytes());
+        Hold {
+            matched: 0,
+            in_run: false,
+            stop_bytes,
+        }
     }
 
     /// Ends the promise, and tells what was served under it.
@@ -95,9 +114,10 @@ impl Lane {
     pub fn close(&mut self) -> Option<Passed> {
         let passed = match &self.mode {
             Mode::Pass(pass) if pass.passed.bytes > 0 => Some(pass.passed),
-            _ => None,
+            _ => self.passed.take(),
         };
         self.mode = Mode::Closed;
+        self.after_pass = None;
         passed
     }
 
@@ -128,10 +148,26 @@ impl Lane {
         match &mut self.mode {
             Mode::Pass(pass) => {
                 input.markers.is_empty() && pass.serve(input.text, &mut pending.text, released)
+                    || self.start_holding(input, pending)
             }
             Mode::Hold(hold) => hold.serve(&self.expected, input, pending),
             Mode::Closed => false,
         }
+    }
+
+    /// Goes over from the pass promise to the hold after it, if that covers `input`.
+    fn start_holding(&mut self, input: Input<'_>, pending: &mut Pending) -> bool {
+        let Some(mut hold) = self.after_pass.take() else {
+            return false;
+        };
+        let withheld = pending.text.as_bytes();
+        let is_held = hold.follow(&self.expected, withheld) == Some(withheld.len())
+            && hold.serve(&self.expected, input, pending);
+        if is_held {
+            self.passed = self.close();
+            self.mode = Mode::Hold(hold);
+        }
+        is_held
     }
 }
 
@@ -204,22 +240,34 @@ impl Pass {
 }
 
 impl Hold {
-    fn serve(&mut self, expected: &[u8], input: Input<'_>, pending: &mut Pending) -> bool {
-        let bytes = input.text.as_bytes();
+    /// How many of `bytes` the expected text takes, or `None` if they differ from it.
+    #[inline]
+    fn follow(&mut self, expected: &[u8], bytes: &[u8]) -> Option<usize> {
         let mut followed = 0;
-        while let (Some(byte), Some(expected)) = (bytes.get(followed), expected.get(self.matched)) {
-            if *expected == b'*' {
-                if !byte.is_ascii_alphanumeric() && !b"_.-".contains(byte) {
+        while let (Some(&byte), Some(&wanted)) = (bytes.get(followed), expected.get(self.matched)) {
+            if wanted == b'*' {
+                if WORD.contains(byte) {
+                    self.in_run = true;
+                } else if self.in_run || !byte.is_ascii_whitespace() {
+                    self.in_run = false;
                     self.matched += 1;
                     continue;
                 }
-            } else if byte == expected {
+            } else if byte == wanted {
                 self.matched += 1;
             } else if !byte.is_ascii_whitespace() {
-                return false;
+                return None;
             }
             followed += 1;
         }
+        Some(followed)
+    }
+
+    fn serve(&mut self, expected: &[u8], input: Input<'_>, pending: &mut Pending) -> bool {
+        let bytes = input.text.as_bytes();
+        let Some(followed) = self.follow(expected, bytes) else {
+            return false;
+        };
         let covered = pending.unsent_bytes() + bytes.len() <= SLICE_BYTES
             && (input.markers.last()).is_none_or(|at| at.end - input.offset <= followed)
             && !bytes[followed..]

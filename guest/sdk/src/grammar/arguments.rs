@@ -63,7 +63,7 @@ impl Arguments for JsonObject {
     }
 
     fn anticipate(&self, reader: &Reader) {
-        reader.anticipate_until(["{\"{key}\":", "", ""], &SCALARS_END);
+        reader.anticipate_until(&["{\"{key}\":"], &SCALARS_END);
     }
 }
 
@@ -124,7 +124,7 @@ impl Keywords {
         let mut members = Members::default();
         loop {
             reader.anticipate_until(
-                [if members.is_empty() { "" } else { "," }, "{key}=", ""],
+                &[if members.is_empty() { "" } else { "," }, "{key}="],
                 &SCALARS_END,
             );
             if !members.is_empty() && reader.skip_space().await? != b')' {

@@ -153,6 +153,6 @@ impl Arguments for Elements {
     }
 
     fn anticipate(&self, reader: &Reader) {
-        reader.anticipate([usual(self.open), "", ""]);
+        reader.anticipate(&[usual(self.open)]);
     }
 }

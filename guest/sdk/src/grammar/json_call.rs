@@ -99,7 +99,7 @@ impl JsonCall {
     }
 
     async fn read_object(&self, reader: &Reader, keys: Renamings<'_>) -> Result<(), Failure> {
-        reader.anticipate([self.up_to_name, "", ""]);
+        reader.anticipate(&[self.up_to_name]);
         reader.expect(b'{').await?;
         let mut head = Head {
             depth: 1,
@@ -148,11 +148,11 @@ impl JsonCall {
                 .name
                 .insert(json::read_text(reader, self.syntax).await?);
             if is_doubtful {
-                reader.anticipate([self.up_to_arguments, "{", ""]);
+                reader.anticipate(&[self.up_to_arguments, "{"]);
                 return reader.offered(name).map(|_| false).ok_or(Failure::Mismatch);
             }
             head.start(reader)?;
-            reader.anticipate_until([self.up_to_arguments, "{\"{key}\":", ""], &SCALARS_END);
+            reader.anticipate_until(&[self.up_to_arguments, "{\"{key}\":"], &SCALARS_END);
             if head.arguments.is_some() {
                 return head.end(reader).map(|()| true);
             }

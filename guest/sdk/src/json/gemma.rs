@@ -6,6 +6,7 @@ use super::scalar;
 use super::syntax::Syntax;
 use crate::byte_set::ByteSet;
 use crate::failure::{Failure, Reading};
+use crate::hold::SCALARS_END;
 use crate::reader::Reader;
 use crate::stops::Stops;
 use crate::wit::Target;
@@ -113,6 +114,7 @@ impl Container<'_> {
             let at_stop = reader.scan_to(&stops);
             reader.write_since(start, true);
             if !at_stop {
+                reader.anticipate_until(&[mark, ",", "{key}:"], &SCALARS_END);
                 let target = Target::RawArgument;
                 match reader.more_argument(target, &stops, &ByteSet::NONE).await {
                     true => continue,
@@ -121,7 +123,7 @@ impl Container<'_> {
             }
             let (stop, previous) = (reader.position(), reader.previous_byte());
             if reader.skip_tag_here(&[mark]).await.is_ok() {
-                reader.anticipate_until([",", "{key}:", ""], &crate::hold::SCALARS_END);
+                reader.anticipate_until(&[",", "{key}:"], &SCALARS_END);
                 let is_in_quotation = open_quotation.is_some();
                 if !self.closes(reader, mark, is_in_quotation).await {
                     let is_first = stop == text_start;

@@ -32,6 +32,12 @@ enum ValueFate {
     Decoded(Types),
 }
 
+/// The declared arguments that a call has yet to give, where there is little to them.
+pub(crate) enum StillDue {
+    Nothing,
+    OneScalar,
+}
+
 impl Members {
     /// Whether nothing has been written.
     pub fn is_empty(&self) -> bool {
@@ -66,6 +72,19 @@ impl Members {
         let tool = reader.tool().filter(|_| self.are_arguments);
         let declared = tool.into_iter().flat_map(|tool| tool.keys());
         declared.filter(|key| !self.has(key))
+    }
+
+    pub(crate) fn still_due(&self, reader: &Reader) -> Option<StillDue> {
+        let tool = reader.tool().filter(|_| self.are_arguments)?;
+        // Nearly always the keys given are declared ones, and a wrong guess costs only time.
+        match tool.key_count().saturating_sub(self.count) {
+            0 => Some(StillDue::Nothing),
+            1 => {
+                let types = tool.argument_types(self.awaited(reader).next()?);
+                (!types.allows(Types::STRING)).then_some(StillDue::OneScalar)
+            }
+            _ => None,
+        }
     }
 
     /// Starts a member of an object. Write its value, then call [`end_value`](Self::end_value).

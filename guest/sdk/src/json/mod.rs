@@ -9,6 +9,7 @@ mod syntax;
 mod values;
 
 pub use members::Members;
+pub(crate) use members::StillDue;
 pub use nested::{literal, read_arguments};
 pub use string::read_text;
 pub use syntax::Syntax;

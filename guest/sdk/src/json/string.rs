@@ -3,6 +3,7 @@
 use super::syntax::Syntax;
 use crate::byte_set::ByteSet;
 use crate::failure::Failure;
+use crate::hold::SCALARS_END;
 use crate::json_text::escapes::{Escapes, JSON_ESCAPE_LETTERS, decode_escape, hex};
 use crate::reader::Reader;
 use crate::stops::Stops;
@@ -168,6 +169,12 @@ pub(super) async fn stream(reader: &Reader, syntax: Syntax, quote: Quote) -> Res
         };
         reader.write_since(start, !is_json);
         if !at_stop {
+            let next_key = if syntax == Syntax::Python {
+                "{key}="
+            } else {
+                "\"{key}\":"
+            };
+            reader.anticipate_until(&[quote.mark, ",", next_key], &SCALARS_END);
             let stops = Stops::at(stops.and(drive.stops()));
             if !reader.more_argument(target, &stops, &ByteSet::NONE).await {
                 reader.note_expected_byte(quote.first_byte());

@@ -36,7 +36,7 @@ impl Open {
             (true, Syntax::Gemma(_)) => "{key}:",
             (true, _) => "\"{key}\":",
         };
-        reader.anticipate_until([comma, key, ""], &SCALARS_END);
+        reader.anticipate_until(&[comma, key], &SCALARS_END);
     }
 }
 

@@ -79,7 +79,7 @@ pub struct Reader {
     channel: Cell<Channel>,
     is_for_user: Cell<bool>,
     prose: RefCell<[Prose; 2]>,
-    expectation: Cell<Expectation>,
+    expectation: RefCell<Expectation>,
 }
 
 /// Where a reader was before it looked ahead.
@@ -106,11 +106,10 @@ impl Reader {
         self.input.reset(offset);
         self.reply.borrow_mut().reset();
         self.writer.take();
-        self.prose
-            .replace([Prose::new(Channel::Reasoning), Prose::new(Channel::Content)]);
+        *self.prose.borrow_mut() = [Prose::new(Channel::Reasoning), Prose::new(Channel::Content)];
         self.channel.take();
         self.is_for_user.take();
-        self.expectation.take();
+        *self.expectation.borrow_mut() = Expectation::None;
         self.fault.clear();
         self.tried_bytes.take();
         self.tried_at.take();

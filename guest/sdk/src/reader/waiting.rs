@@ -11,8 +11,10 @@ use super::Reader;
 use crate::byte_set::ByteSet;
 use crate::failure::Failure;
 use crate::fault::Expected;
+use crate::hold::Anticipated;
 use crate::lexicon::HoldId;
 use crate::matcher::{Miss, Progress, Subject};
+use crate::packed::HoldStart;
 use crate::pattern::{self, Tag};
 use crate::stops::Stops;
 use crate::wit::Target;
@@ -25,7 +27,7 @@ pub(super) enum Expectation {
     #[default]
     None,
     /// Most are never waited on, so their hold is looked up late.
-    Patterns(usize, [&'static str; 3], Option<&'static ByteSet>),
+    Patterns(usize, Anticipated),
     /// A hold, and how much of its text is used up.
     Following(usize, HoldId, usize),
 }
@@ -57,63 +59,81 @@ impl Reader {
         self.more()
     }
 
-    /// Says that these patterns probably come next, and that nothing is due before their end or
+    /// Says that these few patterns probably come next, and that nothing is due before their end or
     /// the end of a `{name}` in them. The host can then collect them without calling in.
-    pub fn anticipate(&self, patterns: [&'static str; 3]) {
-        let expectation = Expectation::Patterns(self.position(), patterns, None);
-        self.expectation.set(expectation);
+    #[inline(never)]
+    pub fn anticipate(&self, patterns: &[&'static str]) {
+        let anticipated = Anticipated::new(patterns, None);
+        *self.expectation.borrow_mut() = Expectation::Patterns(self.position(), anticipated);
     }
 
     /// As [`anticipate`](Self::anticipate), and after the patterns nothing is due before one of `stops`.
-    pub fn anticipate_until(&self, patterns: [&'static str; 3], stops: &'static ByteSet) {
-        let expectation = Expectation::Patterns(self.position(), patterns, Some(stops));
-        self.expectation.set(expectation);
+    #[inline(never)]
+    pub fn anticipate_until(&self, patterns: &[&'static str], stops: &'static ByteSet) {
+        let anticipated = Anticipated::new(patterns, Some(stops));
+        *self.expectation.borrow_mut() = Expectation::Patterns(self.position(), anticipated);
     }
 
     pub(crate) fn expect_from(&self, offset: usize, hold: HoldId) {
-        self.expectation
-            .set(Expectation::Following(offset, hold, 0));
+        *self.expectation.borrow_mut() = Expectation::Following(offset, hold, 0);
     }
 
+    /// Promises to pass text on. What has just been anticipated is then held after it.
     pub(super) fn promise_pass(&self, target: Target, stops: &Stops, withheld: &ByteSet) {
-        if !self.has_ended() {
-            self.reply.borrow_mut().pass(target, stops, withheld);
+        if self.has_ended() {
+            return;
         }
+        if let Expectation::Patterns(start, anticipated) = &*self.expectation.borrow()
+            && *start == self.position()
+        {
+            let hold = self.lexicon.hold(anticipated);
+            self.promise_rest_of(hold, 0, *start, HoldStart::AfterPass);
+        }
+        self.reply.borrow_mut().pass(target, stops, withheld);
     }
 
     /// Promises what is anticipated, or else that nothing is due before one of `stops`.
     #[inline(never)]
     pub(super) fn promise_hold(&self, stops: &ByteSet) {
-        if !self.has_ended() && !self.promise_anticipated() && *stops != ByteSet::ALL {
-            self.reply.borrow_mut().hold("", stops);
+        if !self.has_ended() && !self.promise_anticipated() && !stops.is_all() {
+            self.reply.borrow_mut().hold("", stops, HoldStart::Now);
         }
     }
 
     /// False if nothing is anticipated, or the input has left it.
     fn promise_anticipated(&self) -> bool {
-        let (start, hold, used) = match self.expectation.take() {
-            Expectation::Patterns(start, patterns, stops) if self.input.has_whole(start) => {
-                (start, self.lexicon.hold(patterns, stops), 0)
+        let mut expectation = self.expectation.borrow_mut();
+        let (start, hold, used) = match &*expectation {
+            Expectation::Patterns(start, anticipated) if self.input.has_whole(*start) => {
+                (*start, self.lexicon.hold(anticipated), 0)
             }
-            Expectation::Following(start, hold, used) if self.input.has_whole(start) => {
+            &Expectation::Following(start, hold, used) if self.input.has_whole(start) => {
                 (start, hold, used)
             }
             _ => return false,
         };
-        let used = self.promise_rest_of(hold, used, start);
-        let length = self.input.length();
-        let rest = used.map(|used| Expectation::Following(length, hold, used));
-        self.expectation.set(rest.unwrap_or_default());
+        let used = self.promise_rest_of(hold, used, start, HoldStart::Now);
+        *expectation = match used {
+            Some(used) => Expectation::Following(self.input.length(), hold, used),
+            None => Expectation::None,
+        };
         used.is_some()
     }
 
-    fn promise_rest_of(&self, hold: HoldId, used: usize, start: usize) -> Option<usize> {
+    /// Promises what is left of `hold` after the input from `from`, if `used` bytes of it came before.
+    fn promise_rest_of(
+        &self,
+        hold: HoldId,
+        used: usize,
+        from: usize,
+        start: HoldStart,
+    ) -> Option<usize> {
         self.lexicon.with_hold(hold, |hold| {
             let used = self
                 .input
-                .with_bytes(start, |text| hold.follow(used, text))?;
+                .with_bytes(from, |text| hold.follow(used, text))?;
             let mut reply = self.reply.borrow_mut();
-            reply.hold(&hold.expected[used..], &hold.stops);
+            reply.hold(&hold.expected[used..], &hold.stops, start);
             Some(used)
         })
     }
@@ -322,6 +342,10 @@ impl Reader {
                 (Some(next), &[first, ..]) if first != next && is_plain(first) => {
                     Err(Miss::Differs)
                 }
+                (Some(b'<'), &[b'<', second, ..]) if self.differs_at_second(second) => {
+                    progress.read = 1;
+                    Err(Miss::Differs)
+                }
                 _ => self.compare(pattern, search == Search::PeekHead, &mut progress),
             };
             match outcome {
@@ -342,7 +366,8 @@ impl Reader {
                             Search::PeekHead => pattern::head(pattern),
                             _ => pattern,
                         };
-                        self.promise_rest_of(self.lexicon.hold([due, "", ""], None), 0, here);
+                        let hold = self.lexicon.hold(&Anticipated::new(&[due], None));
+                        self.promise_rest_of(hold, 0, here, HoldStart::Now);
                     }
                     return Poll::Pending;
                 }
@@ -355,6 +380,16 @@ impl Reader {
         }
         self.input.position.set(start);
         Poll::Ready(Err(failure))
+    }
+
+    /// Whether the byte after the next has arrived, and cannot be a pattern's `second`.
+    #[inline(always)]
+    fn differs_at_second(&self, second: u8) -> bool {
+        let is_fixed = is_plain(second) && !matches!(second, b'=' | b'>');
+        is_fixed
+            && self.input.with_bytes(self.position(), |rest| {
+                rest.get(1).is_some_and(|&byte| byte != second)
+            })
     }
 
     fn compare(

@@ -3,7 +3,7 @@
 use super::value::Value;
 use crate::byte_set::ByteSet;
 use crate::failure::Failure;
-use crate::json::Members;
+use crate::json::{Members, StillDue};
 use crate::matcher::common_prefix;
 use crate::pattern::{self, Patterns, Start, usual};
 use crate::reader::{Reader, Suspicion};
@@ -74,12 +74,35 @@ impl Tags<'_> {
         close.strip_prefix("</")?.strip_suffix('>')
     }
 
+    /// The types that the tool's schema gives the value.
+    pub(super) fn declared_types(&self, reader: &Reader) -> Option<Types> {
+        let (key, given) = self.given?;
+        reader
+            .tool()
+            .filter(|_| given.are_arguments())?
+            .declared_types(key)
+    }
+
     pub(super) fn stops(&self, reader: &Reader) -> Stops {
         let stops = Stops::NONE.and_starts(self.close);
         match self.given {
             Some(_) => stops.or(reader.lexicon.tag_starts),
             None => stops,
         }
+    }
+
+    /// Anticipates the markup that probably ends the value, after the rest of a scalar if it
+    /// `is_scalar`. Nothing is due before another string starts, or the call ends.
+    pub(super) fn anticipate(&self, reader: &Reader, is_scalar: bool) {
+        const SCALAR: &str = "{type}";
+        let (open, close) = (usual(self.open), usual(self.close));
+        let call_close = self.call_close.first().copied().unwrap_or_default();
+        let patterns: &[&str] = match self.given.and_then(|(_, given)| given.still_due(reader)) {
+            Some(StillDue::Nothing) => &[SCALAR, close, call_close],
+            Some(StillDue::OneScalar) => &[SCALAR, close, open, SCALAR, close, call_close],
+            None => &[SCALAR, close, open],
+        };
+        reader.anticipate(&patterns[usize::from(!is_scalar)..]);
     }
 
     /// A quick test: false only if nothing that [`ending`](Self::ending) looks for starts `text`.
@@ -118,7 +141,10 @@ impl Tags<'_> {
         watch: &mut Watch,
     ) -> Option<Ending> {
         let start = reader.position();
-        reader.anticipate([usual(self.close), usual(self.open), ""]);
+        // With much of the markup here already, there will be no wait to promise anything for.
+        if reader.available() < usual(self.close).len() + usual(self.open).len() {
+            self.anticipate(reader, false);
+        }
         let has_closer = reader.skip_tag_here(self.close).await.is_ok();
         if has_closer && self.markup_follows(reader).await {
             return Some(Ending::Closed);
@@ -166,10 +192,7 @@ impl Tags<'_> {
         }
         reader.rewind(end);
         // Any more text would make a string of what must be none.
-        let declared = reader
-            .tool()
-            .zip(self.given)
-            .map(|(tool, (key, _))| tool.argument_types(key));
+        let declared = self.declared_types(reader);
         if declared.is_some_and(|types| !types.allows(Types::STRING)) && value.is_literal() {
             return Some(Ending::Closed);
         }

@@ -83,8 +83,14 @@ impl Surroundings<'_> {
         let mut value = Value::new(reader, types);
         let line_break = self.skip_padding(reader).await;
         let (stops, withheld) = (self.stops(reader, &tags), line_break.bytes());
-        if value.is_held() && !types.allows(Types::STRING) {
-            reader.anticipate(["{type}", usual(self.close), usual(self.open)]);
+        // A type attribute says only that the value is no raw text, and the schema says more.
+        let is_scalar = value.is_held()
+            && !tags
+                .declared_types(reader)
+                .unwrap_or(types)
+                .allows(Types::STRING);
+        if is_scalar && reader.available() == 0 {
+            tags.anticipate(reader, true);
         }
         let mut watch = Watch::new(reader);
         loop {
@@ -97,6 +103,9 @@ impl Surroundings<'_> {
                 stop - reader.with_since(start, |text| line_break.length_after(text, at_stop));
             reader.rewind(text_end);
             value.add_since(start);
+            if !at_stop && !value.is_held() && reader.available() == 0 {
+                tags.anticipate(reader, false);
+            }
             if !at_stop && value.more(&stops, &withheld).await {
                 continue;
             }

@@ -73,7 +73,7 @@ impl<'a> Value<'a> {
         match &self.held {
             None => reader.more_argument(target, stops, withheld).await,
             Some(held) if self.types.allows(Types::STRING) && held.len() < TELLING_BYTES => {
-                reader.more().await
+                reader.more_until(&ByteSet::ALL).await
             }
             Some(_) => reader.more_until(&stops.bytes).await,
         }

@@ -17,6 +17,7 @@ const DIAGNOSTIC: u8 = 5;
 const PASS: u8 = 6;
 const HOLD: u8 = 7;
 const ERROR: u8 = 8;
+const HOLD_AFTER_PASS: u8 = 9;
 /// Added to the kind of an event that has a span.
 const WITH_SPAN: u8 = 128;
 
@@ -121,6 +122,8 @@ pub(crate) struct Reply<'a>(Cursor<'a>);
 pub(crate) enum Record<'a> {
     Event(Event<&'a str>),
     Promise(Promise<&'a str>),
+    /// The stop bytes and the expected text of a hold that starts where the next promise, a pass, ends.
+    HoldAfterPass(ByteSet, &'a str),
     Error(&'a str),
 }
 
@@ -147,6 +150,12 @@ impl<'a> Reply<'a> {
                 stop_bytes: cursor.byte_set()?,
                 expected: cursor.text()?,
             }),
+            HOLD_AFTER_PASS => {
+                return Ok(Some(Record::HoldAfterPass(
+                    cursor.byte_set()?,
+                    cursor.text()?,
+                )));
+            }
             ERROR => Record::Error(cursor.text()?),
             _ => return Ok(Some(Record::Event(cursor.event(kind)?))),
         };
