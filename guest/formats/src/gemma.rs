@@ -10,10 +10,8 @@ const QUOTE: &str = "<|\"|>";
 pub(crate) const GEMMA4: Section = Section::each(
     &["<|tool_call>"],
     &["<tool_call|>"],
-    &[
-        &Named::new(&["call:{name}"], &[&GemmaObject(QUOTE), &Keywords], &[])
-            .neighbours(&[&GemmaParentheses(QUOTE)]),
-    ],
+    &[&Named::new(&["call:{name}"], &[&GemmaObject(QUOTE)], &[])
+        .neighbours(&[&GemmaParentheses(QUOTE), &Keywords])],
 );
 
 /// Earlier Gemma models' way, which Gemma 4 falls back to: Python calls in a fence, perhaps printed.
@@ -32,7 +30,7 @@ pub(crate) const FUNCTION_GEMMA: Section = Section::each(
     &["<end_function_call>"],
     &[
         &Named::new(&["call:{name}"], &[&GemmaObject("<escape>")], &[])
-            .neighbours(&[&GemmaParentheses("<escape>")]),
+            .neighbours(&[&GemmaParentheses("<escape>"), &Keywords]),
     ],
 );
 

@@ -89,7 +89,11 @@ async fn is_prose(reader: &Reader, name: &str) -> bool {
     let start = reader.position();
     let first = reader.skip_space().await;
     reader.rewind(start);
-    let is_prose = first.is_ok_and(|first| !b"{[\"'<".contains(&first));
+    let is_prose = match first {
+        Ok(b'{' | b'[' | b'<') | Err(_) => false,
+        Ok(b'"' | b'\'') => reader.sees(&["\"{key}\":", "\"{"]).await == Err(Failure::Mismatch),
+        Ok(_) => true,
+    };
     if is_prose {
         let message =
             format!("the message to `{name}` is kept as text: expected `{{`, found prose");

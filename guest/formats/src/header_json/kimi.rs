@@ -68,9 +68,10 @@ fn without_prefix(mut id: &str) -> &str {
     }
 }
 
-/// Whether `text` is at most the usual words, and then a counter or a random part.
+/// Whether `text` is an id and no name: the usual words or none, and then a counter or a random part.
 fn is_only_id(text: &str) -> bool {
-    is_counter(without_prefix(text))
+    let rest = without_prefix(text);
+    is_counter(rest) || rest.len() < text.len() && rest.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 fn is_counter(text: &str) -> bool {

@@ -10,12 +10,10 @@ use toolsift_sdk::{Dialect, reasoning, tag_lines};
 pub(crate) use dsml::{DEEPSEEK_V4, DSML_ANY, DSML_ANY_INVOKE, GCML};
 use dsml::{DSML_INVOKE, DSML_V41};
 
+const PARAMETERS: Elements = Elements::new(&["<parameter name=\"{key}\">"], &["</parameter>\n"]);
 const INVOKE: Named = Named::new(
     &["<invoke name=\"{name}\">\n", "<invoke name=\"{name}\"/>"],
-    &[&Elements::new(
-        &["<parameter name=\"{key}\">"],
-        &["</parameter>\n"],
-    )],
+    &[&PARAMETERS],
     &["</invoke>"],
 )
 .between("\n");
@@ -29,6 +27,7 @@ pub(crate) const MINIMAX_M3: Named = Named::new(
     &[&nested::NestedElements],
     &["]<]minimax[>[</invoke>"],
 )
+.neighbours(&[&PARAMETERS])
 .between("\n")
 .distinctive();
 

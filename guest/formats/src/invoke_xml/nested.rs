@@ -117,6 +117,18 @@ async fn read_elements(reader: &Reader, call_close: &[&'static str]) -> Result<(
         {
             return Err(reader.expected("the text of a value"));
         }
+        let is_no_object = kind == Some(false) && !types.allows(Types::OBJECT);
+        if is_no_object
+            && reader
+                .peek_tag(OPEN)
+                .await
+                .is_ok_and(|next| container.members.awaits(reader, &next.name))
+        {
+            reader.mended_markup("closed an empty array at the next argument");
+            reader.write("[]");
+            path.pop();
+            continue;
+        }
         let Some(is_array) = kind else {
             let value = Surroundings {
                 close: CLOSE,

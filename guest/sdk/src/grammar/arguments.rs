@@ -103,7 +103,7 @@ pub struct GemmaParentheses(pub &'static str);
 
 impl Arguments for GemmaParentheses {
     fn opening(&self) -> Opening {
-        Opening::Whole(&["({key}:"])
+        Opening::Whole(&["({id}=<", "({id}:"])
     }
 
     fn read<'a>(&'a self, reader: &'a Reader, _: &'a [&'static str]) -> Reading<'a> {

@@ -57,11 +57,7 @@ impl Container<'_> {
         }
         let is_before_key = self.awaits_in(reader, start);
         reader.rewind(start);
-        let is_broken_mark = end == start
-            && reader
-                .sees(&[&self.mark[..self.mark.floor_char_boundary(self.mark.len() - 1)]])
-                .await
-                .is_ok();
+        let is_broken_mark = end == start && reader.sees(&[unended(self.mark)]).await.is_ok();
         if !is_before_key
             && !is_broken_mark
             && self.next_mark_closes(reader, self.mark, true).await == Some(true)
@@ -139,6 +135,8 @@ impl Container<'_> {
                     reader.rewind(stop);
                     return Err(reader.expected("one string, with its quote tokens in pairs"));
                 }
+            } else if self.closes_unended(reader, mark).await {
+                reader.mended_markup("added the missing `>`");
             } else if stop < text_until || !self.lacks_end(reader, mark, &mut text_until).await {
                 reader.advance_character();
                 reader.write_since(stop, true);
@@ -203,6 +201,19 @@ impl Container<'_> {
         self.members
             .is_some_and(|given| given.awaits(reader, &key.name))
             || is_word && !is_odd && reader.skip_tag_here(&[mark]).await.is_ok()
+    }
+
+    /// Reads `mark` without its last character, if it closes the string so.
+    async fn closes_unended(&self, reader: &Reader, mark: &'static str) -> bool {
+        let start = reader.position();
+        let closes = mark != BACKTICK
+            && reader.skip_tag_here(&[unended(mark)]).await.is_ok()
+            && reader.peek().await.is_ok()
+            && Box::pin(self.closes(reader, mark, false)).await;
+        if !closes {
+            reader.rewind(start);
+        }
+        closes
     }
 
     /// Whether `mark` comes next, with a comma or a closing bracket after it.
@@ -300,6 +311,11 @@ impl Container<'_> {
     }
 }
 
+/// `mark` without its last character.
+fn unended(mark: &'static str) -> &'static str {
+    &mark[..mark.floor_char_boundary(mark.len() - 1)]
+}
+
 /// Whether a key, or the end of the object, follows the comma just read.
 async fn key_follows(reader: &Reader, mark: &'static str) -> bool {
     let starts_word = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii();
@@ -312,5 +328,5 @@ async fn key_follows(reader: &Reader, mark: &'static str) -> bool {
         let quoted_key = reader.skip_tag_here(&[mark]).await;
         return quoted_key.is_ok() && reader.expect(b':').await != Err(Failure::Mismatch);
     }
-    reader.sees(&["}", ")", ",", "{key}:"]).await != Err(Failure::Mismatch)
+    reader.sees(&["}", ")", ",", "{id}=", "{key}:"]).await != Err(Failure::Mismatch)
 }

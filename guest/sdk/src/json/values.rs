@@ -174,7 +174,12 @@ pub async fn read_key(reader: &Reader, syntax: Syntax) -> Result<String, Failure
         Some(key) => key,
         None => Box::pin(read_unusual_key(reader, syntax)).await?,
     };
-    reader.expect(b':').await?;
+    if matches!(syntax, Syntax::Gemma(_)) && reader.next_byte() == Some(b'=') {
+        reader.mended("read `=` as `:`");
+        reader.advance(1);
+    } else {
+        reader.expect(b':').await?;
+    }
     Ok(key)
 }
 

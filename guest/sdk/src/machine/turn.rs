@@ -268,9 +268,12 @@ impl<'a> Turn<'a> {
 
     /// Reads what is neither a sound marker nor a call, and yet no plain text.
     async fn read_unusual(&mut self) -> bool {
+        if self.read_shortened_marker().await {
+            return true;
+        }
         let (reader, calls) = (self.reader, &self.calls);
         if reader.channel() == Channel::Reasoning {
-            return self.read_shortened_closer().await || self.pass_spelt_opener().await;
+            return self.pass_spelt_opener().await;
         }
         if !reader.has_text(Channel::Content) && matches!(reader.next_byte(), Some(b'`' | b'~')) {
             let read_calls = async || calls.read(reader, Wanted::All).await;
@@ -279,10 +282,14 @@ impl<'a> Turn<'a> {
         !self.quotes.is_open() && self.read_leftover().await || self.pass_spelt_opener().await
     }
 
-    /// Reads a block's closing marker that lacks its last tag, if another marker follows it.
-    async fn read_shortened_closer(&mut self) -> bool {
+    /// Reads a closing marker that lacks its last tag, if another marker follows it.
+    async fn read_shortened_marker(&mut self) -> bool {
         let (reader, start) = (self.reader, self.reader.position());
-        for marker in &self.block.close {
+        let markers = match reader.channel() {
+            Channel::Reasoning => &self.block.close,
+            Channel::Content => self.plan.reasoning.markup,
+        };
+        for marker in markers {
             let Some((shortened, last_tag)) = pattern::split_last_tag(marker) else {
                 continue;
             };
