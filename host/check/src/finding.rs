@@ -9,7 +9,7 @@ pub enum Verdict {
     Passed,
     /// It does not apply.
     Skipped,
-    /// The results are right, but clients are served worse than they could be.
+    /// Well-formed output is read correctly, but clients are served worse than they could be.
     Warning,
     /// The parser breaks a rule.
     Failed,

@@ -85,6 +85,18 @@ pub(crate) fn tools() -> Arc<[Tool]> {
         .into()
 }
 
+/// A call that starts with a space continues a header, so no text can precede it.
+pub(crate) fn continues_header(framing: &Framing) -> bool {
+    framing.calls_open.is_empty() && framing.call_open.starts_with(' ')
+}
+
+/// With no closing text, only the end of the turn ends the arguments.
+pub(crate) fn is_open_ended(framing: &Framing) -> bool {
+    matches!(framing.arguments, ArgumentStyle::Members(_))
+        && framing.call_close.is_empty()
+        && framing.calls_close.is_empty()
+}
+
 pub(crate) struct Generator<'a> {
     pub subject: &'a Subject,
     pub rng: Rng,
@@ -112,6 +124,11 @@ impl<'a> Generator<'a> {
             parts.extend([self.pick(SPACES), self.pick(list)]);
         }
         parts.concat()
+    }
+
+    /// Words without punctuation.
+    pub fn prose(&mut self) -> String {
+        self.words(&[WORDS])
     }
 
     /// Text that holds no markup.
@@ -149,21 +166,11 @@ impl<'a> Generator<'a> {
                     .map(|_| (*self.pick(&TOOL_NAMES), self.arguments(framing)))
                     .collect();
             }
-            // A frame that starts with a space continues a header, so no text can precede it.
-            let continues_header = |framing: &Framing| {
-                framing.calls_open.is_empty() && framing.call_open.starts_with(' ')
-            };
             if !dialect.framing.as_ref().is_some_and(continues_header) && self.rng.bool() {
-                turn.before = self.words(&[WORDS]);
+                turn.before = self.prose();
             }
-            // With no closing text, only the end of the turn ends the arguments.
-            let is_open_ended = |framing: &Framing| {
-                matches!(framing.arguments, ArgumentStyle::Members(_))
-                    && framing.call_close.is_empty()
-                    && framing.calls_close.is_empty()
-            };
             if self.one_in(4) && !dialect.framing.as_ref().is_some_and(is_open_ended) {
-                turn.after = self.words(&[WORDS]);
+                turn.after = self.prose();
             }
             if turn.is_unambiguous(dialect, &self.subject.markers) {
                 return turn;

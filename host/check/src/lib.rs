@@ -5,6 +5,7 @@
 //! from a seed, read each in several ways, and shrink the first that fails.
 
 mod case;
+mod delimiters;
 mod finding;
 mod generate;
 mod invariants;
@@ -12,6 +13,7 @@ mod markers;
 mod properties;
 mod sample;
 mod shrink;
+mod slips;
 mod subject;
 mod timing;
 mod turn;

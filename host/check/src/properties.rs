@@ -11,7 +11,7 @@ use crate::invariants::examine;
 use crate::sample::Cuts;
 use crate::shrink::smallest_failure;
 use crate::turn::Turn;
-use crate::{Case, Finding, Sample, Subject, Verdict};
+use crate::{Case, Finding, Sample, Subject, Verdict, slips};
 
 /// How many random chunkings each case is read in.
 const CASE_CHUNKINGS: usize = 12;
@@ -19,17 +19,18 @@ const CASE_CHUNKINGS: usize = 12;
 const STREAMED_BYTES: usize = 4096;
 const HELD_BYTES: usize = 256;
 const STREAMING: &str = "streaming";
+pub(crate) const NO_FRAMING: &str = "it does not describe how its calls are written (`framing`)";
 
 /// A rule about well-formed turns.
-struct Property {
-    name: &'static str,
-    inputs: &'static str,
+pub(crate) struct Property {
+    pub name: &'static str,
+    pub inputs: &'static str,
     /// Makes the input for a turn, and says what it should give.
-    make_input: fn(&Subject, &Turn, &mut Rng) -> (Sample, Expected),
-    judge: fn(&Expected, &Message) -> Result<(), Violation>,
+    pub make_input: fn(&Subject, &Turn, &mut Rng) -> (Sample, Expected),
+    pub judge: fn(&Expected, &Message) -> Result<(), Violation>,
 }
 
-const ROUND_TRIP: Property = Property {
+pub(crate) const ROUND_TRIP: Property = Property {
     name: "round trip",
     inputs: "well-formed turns",
     make_input: |subject, turn, rng| {
@@ -124,8 +125,7 @@ pub(crate) fn check_all(mut generator: Generator<'_>, rounds: usize) -> Vec<Find
             .map(|property| property.name)
             .into_iter()
             .chain([STREAMING]);
-        let why = "it does not describe how its calls are written (`framing`)";
-        findings.extend(checks.map(|check| Finding::new(check, Verdict::Skipped, why)));
+        findings.extend(checks.map(|check| Finding::new(check, Verdict::Skipped, NO_FRAMING)));
     }
     findings.push(check_samples(
         "damaged output",
@@ -139,11 +139,12 @@ pub(crate) fn check_all(mut generator: Generator<'_>, rounds: usize) -> Vec<Find
         2 * rounds,
         Generator::arbitrary,
     ));
+    findings.extend(slips::check_all(generator, rounds));
     findings
 }
 
 impl Property {
-    fn check<'a>(
+    pub fn check<'a>(
         &self,
         generator: &mut Generator<'a>,
         rounds: usize,

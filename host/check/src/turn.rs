@@ -1,7 +1,7 @@
 //! A turn that a model could have written, and its text in a dialect.
 
 use serde_json::{Map, Value};
-use toolsift_stream::{ArgumentStyle, Dialect, Frame};
+use toolsift_stream::{ArgumentStyle, Dialect, Frame, Framing};
 
 use crate::case::{Expected, ExpectedCall};
 use crate::markers;
@@ -31,6 +31,12 @@ impl Turn {
             let open = if self.reasoning_open { "" } else { &block.open };
             parts.extend([open, &self.reasoning, &block.close]);
         }
+        parts.concat() + &self.render_content(dialect)
+    }
+
+    /// All that follows the reasoning.
+    pub fn render_content(&self, dialect: &Dialect) -> String {
+        let mut parts = Vec::new();
         let calls: Vec<_> = self
             .calls
             .iter()
@@ -67,7 +73,8 @@ impl Turn {
     /// two letters, where nothing legal can follow it, but never its own quotation mark or a
     /// [`plain_terminator`]. Where a line holds the string, spaces at its ends may be padding.
     pub fn is_unambiguous(&self, dialect: &Dialect, markers: &[String]) -> bool {
-        let Some((Frame { open, close }, _)) = raw_string_frame(dialect) else {
+        let Some((Frame { open, close }, _)) = dialect.framing.as_ref().and_then(raw_string_frame)
+        else {
             return true;
         };
         let terminator = plain_terminator(dialect);
@@ -103,8 +110,8 @@ impl Turn {
 }
 
 /// The frame of an unescaped string, and the separator of two arguments.
-pub(crate) fn raw_string_frame(dialect: &Dialect) -> Option<(&Frame, &str)> {
-    match &dialect.framing.as_ref()?.arguments {
+pub(crate) fn raw_string_frame(framing: &Framing) -> Option<(&Frame, &str)> {
+    match &framing.arguments {
         ArgumentStyle::Members(style) => Some((style.raw_string.as_ref()?, &style.separator)),
         ArgumentStyle::Json => None,
     }
@@ -113,7 +120,7 @@ pub(crate) fn raw_string_frame(dialect: &Dialect) -> Option<(&Frame, &str)> {
 /// What ends an unescaped string if that is no tag but ordinary text: `"\n"` in a format of
 /// `key: value` lines, or punctuation.
 pub(crate) fn plain_terminator(dialect: &Dialect) -> Option<&str> {
-    let (frame, separator) = raw_string_frame(dialect)?;
+    let (frame, separator) = raw_string_frame(dialect.framing.as_ref()?)?;
     let mut following = [frame.close.as_str(), separator].into_iter();
     let end = following.find(|text| !text.is_empty())?;
     match end.trim() {

@@ -196,10 +196,6 @@ fn without_ids(message: &Message) -> Message {
         .tool_calls
         .iter_mut()
         .for_each(|call| call.id.clear());
-    // A diagnostic without a span is placed wherever the input has got to.
-    for diagnostic in &mut message.diagnostics {
-        diagnostic.offset = 0;
-    }
     message
 }
 
