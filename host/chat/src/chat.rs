@@ -1,11 +1,11 @@
 //! A model, a generator and the parsers, put together.
 
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::Arc;
 
 use toolsift_api::{Error, Request};
 use toolsift_schema::{Requirements, Schemas, answer_instructions};
 use toolsift_stream::Catalog;
-use toolsift_template::{Detection, Format, Model, Samples, detect_with};
+use toolsift_template::{Detection, Format, Model, Prompter};
 
 use crate::generator::Generator;
 use crate::plan::{Backend, JobSettings, Plan};
@@ -40,11 +40,8 @@ impl Default for Options {
 /// Answers requests with one model. It keeps nothing of a conversation between turns.
 pub struct Chat {
     backend: Arc<Backend>,
-    catalog: Box<dyn Fn() -> Arc<Catalog> + Send + Sync>,
+    prompter: Prompter,
     options: Options,
-    samples: Samples,
-    /// What was detected among the parsers of the latest catalog.
-    detected: Mutex<(Weak<Catalog>, Arc<Detection>)>,
 }
 
 impl Chat {
@@ -56,19 +53,15 @@ impl Chat {
         catalog: impl Fn() -> Arc<Catalog> + Send + Sync + 'static,
         options: Options,
     ) -> Result<Self, Error> {
-        let (samples, parsers) = (Samples::new(model.template()), catalog());
-        let detection = detect_with(model.template(), &samples, &parsers)?;
         let chat = Self {
+            prompter: Prompter::new(model.clone(), catalog)?,
             backend: Arc::new(Backend {
                 capabilities: generator.capabilities(),
                 dialect_options: model.template().dialect_options(),
                 model,
                 generator,
             }),
-            detected: Mutex::new((Arc::downgrade(&parsers), Arc::new(detection))),
-            catalog: Box::new(catalog),
             options,
-            samples,
         };
         chat.format(None)?;
         Ok(chat)
@@ -81,7 +74,7 @@ impl Chat {
 
     /// What the model's template says of its parser, whether or not the options overrule that.
     pub fn detection(&self) -> Result<Arc<Detection>, Error> {
-        self.detect(&(self.catalog)())
+        self.prompter.detection()
     }
 
     /// What generates for it.
@@ -194,42 +187,9 @@ impl Chat {
     }
 
     fn format(&self, requested: Option<&str>) -> Result<Format, Error> {
-        let catalog = (self.catalog)();
-        let detection = self.detect(&catalog)?;
-        let detected = catalog.find(&detection.parser)?;
-        let parser = match requested.or(self.options.parser.as_deref()) {
-            Some(name) => catalog.find(name)?,
-            None => detected.clone(),
-        };
-        let detected_style = detection
-            .reasoning_parser
-            .as_deref()
-            .filter(|style| parser.reasoning_style(style).is_ok());
-        let style = self.options.reasoning_parser.as_deref().or(detected_style);
-        Format::new(&self.backend.model, &self.samples, parser, style, &detected)
-    }
-
-    fn detect(&self, catalog: &Arc<Catalog>) -> Result<Arc<Detection>, Error> {
-        let lock = || self.detected.lock().unwrap_or_else(PoisonError::into_inner);
-        {
-            let (seen, detection) = &mut *lock();
-            let last_seen = std::mem::replace(seen, Arc::downgrade(catalog));
-            if last_seen.as_ptr() == Arc::as_ptr(catalog) && catalog.find(&detection.parser).is_ok()
-            {
-                return Ok(detection.clone());
-            }
-        }
-        // Plugins run here, so other requests go on with the last result rather than wait.
-        let detection = Arc::new(detect_with(
-            self.backend.model.template(),
-            &self.samples,
-            catalog,
-        )?);
-        let (seen, latest) = &mut *lock();
-        if seen.as_ptr() == Arc::as_ptr(catalog) {
-            latest.clone_from(&detection);
-        }
-        Ok(detection)
+        let parser = requested.or(self.options.parser.as_deref());
+        let style = self.options.reasoning_parser.as_deref();
+        self.prompter.format(parser, style)
     }
 }
 

@@ -12,6 +12,7 @@ mod format;
 mod guard;
 mod markers;
 mod model;
+mod prompter;
 mod template;
 mod tiktoken;
 
@@ -23,4 +24,5 @@ pub use format::Format;
 pub use guard::{Guard, PromptText};
 pub use markers::{ends_with_marker, fixed_start, open_reasoning};
 pub use model::Model;
+pub use prompter::{PromptSettings, Prompter};
 pub use template::{ChatTemplate, Conversation, Renderer, dumps};
