@@ -7,6 +7,7 @@ cache := env("XDG_CACHE_HOME", home_directory() / ".cache") / "toolsift"
 import 'tests/tests.just'
 import 'tests/bench/bench.just'
 import 'tests/llama/llama.just'
+import 'host/python/python.just'
 import 'web/web.just'
 
 # List the recipes.
@@ -26,7 +27,7 @@ demo: build
     printf '%s\n' "What's the weather in Paris?" '{"sky": "light rain", "celsius": 14}' | {{ toolsift }} chat --tools tests/demo/tools.json
 
 # Run every check and test. Missing system packages are installed, or named, first.
-test: test-setup test-rust test-guest test-templates test-grammars test-clients test-web lint
+test: test-setup test-rust test-guest test-templates test-grammars test-clients test-python test-web lint
 
 # Check formatting and lints, with warnings denied.
 lint: setup clients-venv
@@ -35,11 +36,11 @@ lint: setup clients-venv
     cargo clippy --release --locked --workspace --all-targets -- -D warnings
     for workspace in guest tests/fuzz tests/guests/rogue tests/bench/peers; do \
         (cd $workspace && cargo clippy --locked --all-targets --target-dir {{ target }}/lint -- -D warnings); done
-    {{ clients }}/ruff check --no-cache tests
-    {{ clients }}/ruff format --no-cache --check tests
+    {{ clients }}/ruff check --no-cache tests host/python
+    {{ clients }}/ruff format --no-cache --check tests host/python
 
-# Pack the binary, the manual, the changelog and the licences into `dist/`.
-dist: build
+# Leave in `dist/` the binary with its manual, the wheel, the npm tarball, and the crates of the library and the SDK.
+dist: build wheel web-package
     #!/usr/bin/env bash
     set -euo pipefail
     name=toolsift-$({{ toolsift }} --version | cut -d' ' -f2)-$(rustc --print host-tuple)
@@ -47,4 +48,6 @@ dist: build
     cp -r {{ toolsift }} README.md CHANGELOG.md LICENSE-* docs "dist/$name"
     tar czf "dist/$name.tar.gz" -C dist "$name"
     rm -r "dist/$name"
-    echo "dist/$name.tar.gz"
+    npm pack --silent --pack-destination dist ./web/package >/dev/null
+    host/plugins/package.sh {{ guest_target }}/wasm32-wasip2/release dist
+    ls dist/*

@@ -1,6 +1,7 @@
 //! Builds the components in `guest/` and lists them for `src/builtins.rs` to embed.
 //!
-//! `TOOLSIFT_COMPONENTS` may name a folder of components to embed instead.
+//! `TOOLSIFT_COMPONENTS` may name a folder of components to embed instead. The packaged crate has them
+//! in `components/`, so that it needs no WebAssembly target.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -38,8 +39,10 @@ fn main() -> ExitCode {
 fn embed_components() -> Result<()> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     println!("cargo::rerun-if-env-changed=TOOLSIFT_COMPONENTS");
+    let packaged = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("components");
     let components = match env::var_os("TOOLSIFT_COMPONENTS") {
         Some(folder) => prebuilt(Path::new(&folder))?,
+        None if packaged.is_dir() => prebuilt(&packaged)?,
         None => build(&out.join("guest"))?,
     };
     let mut list = String::from("&[\n");

@@ -2,7 +2,7 @@ examples := target / "release/examples"
 
 # Run every benchmark. Each prints the tables of docs/benchmarks.md.
 [group('bench')]
-bench: bench-parsers bench-web bench-gateway bench-engine bench-turns
+bench: bench-parsers bench-python bench-web bench-gateway bench-engine bench-turns
 
 # Race the parsers against their peers, then time opening, whole texts and hostile input.
 [group('bench')]
