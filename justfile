@@ -14,8 +14,9 @@ import 'web/web.just'
 default:
     @just --list
 
-# Add the WebAssembly targets that the components and the web package need.
+# Install what a build needs: a C compiler, and Rust's WebAssembly targets.
 setup:
+    @tests/prerequisites.sh build
     rustup target add wasm32-wasip2 wasm32-unknown-unknown
 
 # Build the `toolsift` binary into cargo's release folder.

@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
-# Finds what the tests need besides Rust. Installs what is missing if apt can be used without a
-# password, and otherwise names it and fails.
+# Finds what the `build` or the `tests` need besides Rust. Installs what is missing if apt can be
+# used without a password, and otherwise names it and fails.
 set -euo pipefail
+
+purpose=${1:?usage: prerequisites.sh build|tests}
 
 has() { command -v "$1" >/dev/null; }
 is_linux() { [ "$(uname)" = Linux ]; }
@@ -10,6 +12,7 @@ has_python() { python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/
 has_venv() { ! has_python || python3 -c 'import ensurepip' 2>/dev/null; }
 has_node() { has npm && node -e 'process.exit(parseInt(process.versions.node) < 26 ? 1 : 0)' 2>/dev/null; }
 has_chromium() { [ -n "${CHROMIUM:-}" ] || has chromium || has chromium-browser || has google-chrome; }
+has_firefox() { [ -n "${FIREFOX:-}" ] || has firefox-esr || has firefox; }
 has_font() { ! is_linux || [ -n "$(find /usr/share/fonts -name '*.[ot]tf' -print -quit 2>/dev/null)" ]; }
 has_vulkan() {
     is_linux || return 0
@@ -26,13 +29,16 @@ need() {
 
 survey() {
     missing='' packages=''
+    need 'rustup, from https://rustup.rs' '' has rustup
     need 'a C compiler' 'gcc libc6-dev' has cc
+    [ "$purpose" = tests ] || return 0
     need 'a C++ compiler' g++ has c++
     need 'git' git has git
     need 'Python 3.11 or later' '' has_python
     need "Python's venv module" python3-venv has_venv
     need 'Node.js 26 or later, with npm' '' has_node
     need 'Chromium, on PATH or in $CHROMIUM' chromium has_chromium
+    need 'Firefox, on PATH or in $FIREFOX' firefox-esr has_firefox
     need 'a font for the browser' fonts-dejavu-core has_font
     need "a Vulkan driver, such as Mesa's lavapipe" 'libvulkan1 mesa-vulkan-drivers' has_vulkan
 }
@@ -47,7 +53,7 @@ if [ -n "$packages" ] && has apt-get && as_root true 2>/dev/null; then
     survey
 fi
 if [ -n "$missing" ]; then
-    printf 'The tests need:\n%s' "$missing" >&2
+    printf 'Missing for the %s:\n%s' "$purpose" "$missing" >&2
     [ -z "$packages" ] || echo "On Debian: sudo apt-get install$packages" >&2
     exit 1
 fi

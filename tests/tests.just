@@ -5,7 +5,8 @@ torch := cache / "torch-venv/bin"
 # Install what the tests need, or name what cannot be installed without a password.
 [group('test')]
 test-setup:
-    @tests/prerequisites.sh
+    @tests/prerequisites.sh tests
+    @tests/released/fetch.sh || [ -z "${CI:-}" ]
     rustup component add rustfmt clippy
 
 # Run the Rust tests. They share the release profile, so that no dependency is built twice.
