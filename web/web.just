@@ -15,23 +15,22 @@ web: web-build
 # Build the npm package in web/package, and the playground in web/playground/dist.
 [working-directory('web')]
 web-build: web-package
-    npx tsc -p playground
     npx vite build playground --logLevel warn
 
-# Lint the web code, and test it in headless Chromium and Node. Needs Chromium on PATH or in $CHROMIUM.
+# Lint the web code, and test it in Node, Chromium and Firefox. `just test-setup` installs the browsers.
 [working-directory('web')]
-test-web: build web-build web-lint web-compile-tests
-    {{ test_settings }} node --test --test-concurrency=1 --test-reporter=spec build/tests/*.test.js
+test-web: build web-build web-lint
+    {{ test_settings }} node --test --test-concurrency=1 tests/*.test.ts
 
 # Measure parsing in Chromium: the time for a token, the first parse and the downloads.
 [working-directory('web')]
-bench-web: bench-programs web-package web-compile-tests
-    {{ quote(examples / "parser-bench") }} workloads | node build/tests/bench.js
+bench-web: bench-programs web-package
+    {{ quote(examples / "parser-bench") }} workloads | node tests/bench.ts
 
 # Make a real tool call with the default model in the playground. It takes many minutes without a GPU.
 [working-directory('web')]
-web-granite: build web-build web-compile-tests
-    {{ test_settings }} node build/tests/granite.js
+web-granite: build web-build
+    {{ test_settings }} node tests/granite.ts
 
 [private]
 [working-directory('web')]
@@ -54,17 +53,11 @@ web-modules: setup
 [private]
 [working-directory('web')]
 web-package: web-tools web-modules
-    rm -rf build package/dist
-    npx tsc -p scripts
-    node build/scripts/generate.js {{ quote(guest_target / "wasm32-wasip2/release") }}
+    rm -rf package/dist
+    node scripts/generate.ts {{ quote(guest_target / "wasm32-wasip2/release") }}
     npx tsc -p package
-    node build/scripts/bundle.js
+    node scripts/bundle.ts
     cp ../LICENSE-* package
-
-[private]
-[working-directory('web')]
-web-compile-tests:
-    npx tsc -p tests
 
 # `cargo clippy` would check burn anew. As the wrapper of a build, clippy reuses what is built.
 [private]
@@ -73,5 +66,6 @@ web-lint $RUSTC_WORKSPACE_WRAPPER="clippy-driver" $CLIPPY_ARGS="-Dwarnings":
     cargo fmt --check
     cargo build {{ browser_wasm }} --profile chat -p toolsift-web-chat -p toolsift-web-parse -p toolsift-web-extras
     cargo build --locked --profile tool --target-dir {{ quote(web_target) }} -p toolsift-web-bindgen
+    for project in scripts playground tests; do npx tsc -p $project; done
     npx oxlint --deny-warnings
     npx prettier --check --log-level warn .

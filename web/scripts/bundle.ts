@@ -6,8 +6,8 @@ const ENTRY = "package/dist/index.js";
 
 await build({
   input: ENTRY,
-  // Families stay apart, to be downloaded on demand.
-  external: (path, importer) => path.endsWith("/parser.js") && importer!.endsWith("families.js"),
+  // It is downloaded when it is first used.
+  external: ["./identify.js"],
   // Compressing would drop the comments that keep a user's bundler away from Node's modules.
   output: {
     file: ENTRY,

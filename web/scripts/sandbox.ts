@@ -5,7 +5,7 @@ import { join } from "node:path";
 
 import { build } from "rolldown";
 
-import { moduleUrls, write } from "./output.js";
+import { write } from "./output.ts";
 
 const JCO = "node_modules/@bytecodealliance/jco-transpile";
 
@@ -18,12 +18,14 @@ async function writeTranspiler(): Promise<void> {
   const cores = [...new Set(glue.match(/js-component-bindgen-component\.core\d*\.wasm/g))];
   for (const name of cores) await write(`jco/${name}`, await readFile(join(JCO, "vendor", name)));
   await write("jco/LICENSE", await readFile(join(JCO, "LICENSE")));
-  await write("transpiler.js", moduleUrls("jco/", cores));
+  // Bundlers follow a URL only if it is written out in this way.
+  const urls = cores.map((name) => `"${name}": new URL("./jco/${name}", import.meta.url)`);
+  await write("transpiler.js", `export const modules = {${urls.join(", ")}};\n`);
   await write("transpiler.d.ts", "export declare const modules: Record<string, URL>;\n");
   await write("transpiler-glue.js", glue);
   await write(
     "transpiler-glue.d.ts",
-    `import type { Glue } from "../src/component.js";
+    `import type { Glue } from "../src/jco.js";
 type Transpiled = { files: [string, Uint8Array<ArrayBuffer>][]; imports: string[]; exports: string[][] };
 export declare const instantiate: Glue<Promise<{ generate(component: Uint8Array, options: object): Transpiled }>>;\n`,
   );

@@ -13,6 +13,19 @@ pub struct Reading {
     pub message: Message,
 }
 
+impl Reading {
+    /// Orders the readings of one output across catalogs. Of two, the lesser is the better.
+    pub fn rank(&self) -> [i64; 4] {
+        let fit = Fit::of(&self.message);
+        [
+            -(fit.complete_calls.0 as i64),
+            -(fit.started_calls.0 as i64),
+            fit.text_bytes as i64,
+            fit.problems as i64,
+        ]
+    }
+}
+
 /// How well a parser reads an output. Of two, the lesser is the better.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Fit {

@@ -1,27 +1,30 @@
 /** The parsers that ship with the package. A family is downloaded when one of its parsers is. */
 
 import { families } from "../generated/families.js";
-import { type Start, starter } from "./component.js";
-import { Parsers, startCore } from "./core.js";
-import { compile, mapValues, once } from "./files.js";
-import { Parser } from "./parser.js";
-import { Runner } from "./runner.js";
-import type { Description, Dialect, Input, Options, Result } from "./types.js";
+import { BuiltinGuest } from "./builtin-module.ts";
+import type { Start } from "./component.ts";
+import { Parsers, startCore } from "./core.ts";
+import { compile, once } from "./files.ts";
+import { Parser } from "./parser.ts";
+import type { Plugin } from "./plugin/index.ts";
+import { Runner } from "./runner.ts";
+import type { Description, Dialect, Input, Options, Result } from "./types.ts";
 
 const loadCore = once(async () => {
   await startCore(await compile(new URL("../generated/parse_bg.wasm", import.meta.url)));
 });
 
-const builtins = families.map(({ description, load }) => ({
-  description,
-  load: once(async () => {
-    const compiling = load().then(async ({ instantiate, modules }) =>
-      starter(instantiate, await mapValues(modules, compile)),
-    );
-    const [start] = await Promise.all([compiling, loadCore()]);
+const builtins = families.map(({ description, url }) => {
+  const loadModule = once(async (): Promise<Start> => {
+    const module = await compile(url);
+    return () => new BuiltinGuest(module);
+  });
+  const load = once(async () => {
+    const [start] = await Promise.all([loadModule(), loadCore()]);
     return catalog([description], start);
-  }),
-}));
+  });
+  return { description, loadModule, load };
+});
 
 /** The description of each built-in component. Nothing is downloaded for it. */
 export function listParsers(): Description[] {
@@ -50,6 +53,20 @@ export async function parse(
   { parser, ...options }: Options & { parser?: string } = {},
 ): Promise<Result> {
   return (await loadParser(parser)).parse(input, options);
+}
+
+/**
+ * Names the parsers that read `output` best, as `toolsift detect --output` does: the built-in ones,
+ * then those of `plugins`, then fallbacks such as `auto`. The list is empty if none finds any markup.
+ * It downloads every family.
+ */
+export async function identify(
+  output: string,
+  { plugins = [], ...options }: Omit<Options, "tokenizer"> & { plugins?: readonly Plugin[] } = {},
+): Promise<string[]> {
+  if (typeof output !== "string") throw new TypeError("the output to identify must be text");
+  const { identifyAmong } = await import("./identify.ts");
+  return identifyAmong(builtins, plugins, output, options);
 }
 
 function findDialect({ dialects }: Description, wanted: string): Dialect | undefined {

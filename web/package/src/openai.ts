@@ -1,4 +1,4 @@
-import type { Delta, OpenAIDelta } from "./types.js";
+import type { Delta, OpenAIDelta } from "./types.ts";
 
 /** The `delta` of a chat completion chunk. A call's end, a diagnostic and the finish have none. */
 export function toOpenAI(delta: Delta): OpenAIDelta | undefined {

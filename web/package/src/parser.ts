@@ -1,8 +1,9 @@
-import { type Parsers, Tokens } from "./core.js";
-import { Sink } from "./sink.js";
-import { Stream } from "./stream.js";
-import { type Ending, resultOf, transform } from "./transform.js";
-import type { Delta, Dialect, EndReason, Input, Options, Result, Tokenizer } from "./types.js";
+import { type Parsers, Tokens } from "./core.ts";
+import { coreOptions } from "./options.ts";
+import { Sink } from "./sink.ts";
+import { Stream } from "./stream.ts";
+import { type Ending, resultOf, transform } from "./transform.ts";
+import type { Delta, Dialect, EndReason, Input, Options, Result, Tokenizer } from "./types.ts";
 
 const vocabularies = new WeakMap<Tokenizer, Tokens>();
 let noVocabulary: Tokens | undefined;
@@ -30,17 +31,14 @@ export class Parser {
   }
 
   /** Starts a stream. */
-  open({ tools, tokenizer, dialectOptions, ...settings }: Options = {}): Stream {
-    const options = {
-      ...settings,
-      tools:
-        typeof tools === "string"
-          ? tools.replace(/^\uFEFF/, "")
-          : JSON.stringify(tools ?? undefined),
-      dialectOptions: JSON.stringify(dialectOptions ?? undefined),
-    };
+  open(options: Options = {}): Stream {
     const sink = new Sink();
-    const core = this.#parsers.open(this.dialect.name, options, vocabulary(tokenizer), sink);
+    const core = this.#parsers.open(
+      this.dialect.name,
+      coreOptions(options),
+      vocabulary(options.tokenizer),
+      sink,
+    );
     return new Stream(core, sink);
   }
 

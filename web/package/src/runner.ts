@@ -1,17 +1,19 @@
 /** Holds the instances of one component for the stream core. `wasm/bridge` is the other side. */
 
-import type { Guest, Start } from "./component.js";
-import type { Console } from "./wasi.js";
-import { callGuest } from "./wire.js";
+import type { Guest, Start } from "./component.ts";
+import { toSettings } from "./settings.ts";
+import type { Console } from "./wasi.ts";
 
 interface Instance {
   console: Console;
   guest?: Guest;
 }
 
+/** The bytes of `wit/packed.wit`, or the JSON of a call to `open` or `select-markers`. */
+export type Request = Uint8Array | string;
+
 /** What a call returned, the error that the component reported, or why it trapped. */
-export type Reply =
-  { tag: "returned"; val: unknown } | { tag: "reported" | "trapped"; val: string };
+export type Reply = { value: ArrayLike<number> } | { reported: string } | { trapped: string };
 
 export class Runner {
   readonly #start: Start;
@@ -26,15 +28,15 @@ export class Runner {
   }
 
   /** Answers a request to an instance, which is made on first use. It never throws. */
-  call(number: number, request: string): Reply {
+  call(number: number, request: Request): Reply {
     const instance = this.#instances.get(number) ?? this.#assign(number);
     try {
       instance.guest ??= this.#start(instance.console);
-      return { tag: "returned", val: callGuest(instance.guest, request) };
+      return { value: callGuest(instance.guest, request) };
     } catch (error) {
       this.#instances.delete(number);
-      if (typeof error === "string") return { tag: "reported", val: error };
-      return { tag: "trapped", val: causeOf(error, instance.console) };
+      if (typeof error === "string") return { reported: error };
+      return { trapped: causeOf(error, instance.console) };
     }
   }
 
@@ -49,6 +51,14 @@ export class Runner {
     this.#instances.set(number, instance);
     return instance;
   }
+}
+
+function callGuest(guest: Guest, request: Request): ArrayLike<number> {
+  if (typeof request !== "string") return guest.exchange(request);
+  const { settings, added_tokens } = JSON.parse(request);
+  if (added_tokens) return guest.selectMarkers(toSettings(settings), added_tokens);
+  guest.open(toSettings(settings));
+  return [];
 }
 
 /** Says why a call trapped, with the text of the component's panic if it printed one. */

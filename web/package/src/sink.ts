@@ -1,7 +1,7 @@
 /** Makes objects of the deltas that the stream core releases. `wasm/parse` calls these methods. */
 
-import { coreBytes } from "./core.js";
-import type { Delta } from "./types.js";
+import { coreBytes } from "./core.ts";
+import type { CallStatus, Delta } from "./types.ts";
 
 /** Up to this many bytes, a loop is quicker than `TextDecoder`. */
 const SHORT_TEXT = 12;
@@ -9,7 +9,7 @@ const SHORT_TEXT = 12;
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 
 export class Sink {
-  /** What the null address stands for. */
+  /** The text of the last push. A delta with the address 0 has this text, which saves decoding it. */
   pushed = "";
   #deltas: Delta[] | undefined;
 
@@ -36,8 +36,8 @@ export class Sink {
     this.#add({ type: "arguments", index, text: this.#text(address, length) });
   }
 
-  callEnd(index: number, complete: boolean): void {
-    this.#add({ type: "call-end", index, complete });
+  callEnd(index: number, complete: boolean, status: CallStatus): void {
+    this.#add({ type: "call-end", index, complete, status });
   }
 
   diagnostic(json: string): void {

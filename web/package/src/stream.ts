@@ -1,6 +1,6 @@
-import { coreBytes, type CoreStream } from "./core.js";
-import type { Sink } from "./sink.js";
-import type { Delta, EndReason, Input } from "./types.js";
+import { coreBytes, type CoreStream } from "./core.ts";
+import type { Sink } from "./sink.ts";
+import type { Delta, EndReason, Input, Step } from "./types.ts";
 
 /** The size of the buffer in `wasm/parse/src/stream.rs`. */
 const BUFFER_BYTES = 64;
@@ -15,7 +15,7 @@ export class Stream {
   readonly #sink: Sink;
   readonly #buffer: number;
   /** The first half of a surrogate pair that ended the last push. */
-  #half = "";
+  #highSurrogate = "";
 
   /** @internal */
   constructor(core: CoreStream, sink: Sink) {
@@ -37,11 +37,19 @@ export class Stream {
     return this.#sink.take();
   }
 
+  /** Pushes each input in turn, and says what each released and how much was left undelivered. */
+  pushEach(inputs: readonly Input[]): Step[] {
+    return inputs.map((input) => ({
+      deltas: this.push(input),
+      undeliveredBytes: this.#open().undeliveredBytes(),
+    }));
+  }
+
   /** Ends the stream and releases all that is held. The last delta has the whole result. */
   finish(reason: EndReason = "stop"): Delta[] {
     const core = this.#open();
     try {
-      if (this.#half) core.pushText(this.#half);
+      if (this.#highSurrogate) core.pushText(this.#highSurrogate);
       const result = JSON.parse(core.finish(String(reason)));
       return [...this.#sink.take(), { type: "finish", result }];
     } finally {
@@ -66,15 +74,15 @@ export class Stream {
   }
 
   #pushText(core: CoreStream, text: string): void {
-    if (this.#half === "" && this.#copyToBuffer(text)) {
+    if (this.#highSurrogate === "" && this.#copyToBuffer(text)) {
       this.#sink.pushed = text;
       core.pushBuffer(text.length);
       return;
     }
-    const whole = this.#half + text;
+    const whole = this.#highSurrogate + text;
     const last = whole.charCodeAt(whole.length - 1);
     const end = last >= 0xd800 && last < 0xdc00 ? whole.length - 1 : whole.length;
-    this.#half = whole.slice(end);
+    this.#highSurrogate = whole.slice(end);
     core.pushText(whole.slice(0, end));
   }
 

@@ -1,20 +1,27 @@
 /** Lets parsers read token ids. */
 
-import initialise, { readTokenizer } from "../generated/extras.js";
-import { compile, once } from "./files.js";
-import type { Tokenizer } from "./types.js";
+import { readTokenizer } from "../generated/extras.js";
+import { loadExtras } from "./extras.ts";
+import type { Tokenizer } from "./types.ts";
 
-const start = once(async () => {
-  const module = await compile(new URL("../generated/extras_bg.wasm", import.meta.url));
-  await initialise({ module_or_path: module });
-});
+/** A JSON file: its text, its bytes or a response with it. */
+export type JsonFile = string | BufferSource | Blob | Response | Promise<Response>;
 
-/** Reads a Hugging Face `tokenizer.json`, given as its text, its bytes or a response with it. */
-export async function loadTokenizer(
-  file: string | BufferSource | Blob | Response | Promise<Response>,
-): Promise<Tokenizer> {
-  const [body] = await Promise.all([file, start()]);
+async function textOf(file: JsonFile): Promise<string> {
+  const body = await file;
   const response = body instanceof Response ? body : new Response(body);
   if (!response.ok) throw new Error(`could not fetch ${response.url}: HTTP ${response.status}`);
-  return { table: readTokenizer(await response.text()) };
+  return response.text();
+}
+
+/**
+ * Reads a Hugging Face `tokenizer.json`. If `configs`, such as `tokenizer_config.json` and
+ * `generation_config.json`, name end-of-turn tokens, a stream drops those where they end its input.
+ */
+export async function loadTokenizer(file: JsonFile, ...configs: JsonFile[]): Promise<Tokenizer> {
+  const [[tokenizer, ...settings]] = await Promise.all([
+    Promise.all([file, ...configs].map(textOf)),
+    loadExtras(),
+  ]);
+  return { table: readTokenizer(tokenizer!, settings) };
 }

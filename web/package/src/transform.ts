@@ -1,26 +1,28 @@
 /** Whole and piped parsing, over a stream on this thread or in a sandbox. */
 
-import type { Delta, EndReason, Input, Result } from "./types.js";
+import type { Delta, EndReason, Input, Result } from "./types.ts";
 
-type Eventually<Value> = Value | Promise<Value>;
+type Awaitable<Value> = Value | Promise<Value>;
 
 interface AnyStream {
-  push(input: Input): Eventually<Delta[]>;
-  finish(reason?: EndReason): Eventually<Delta[]>;
+  push(input: Input): Awaitable<Delta[]>;
+  finish(reason?: EndReason): Awaitable<Delta[]>;
   close(): void;
 }
 
 /** Why generation ended, or a function that is asked when the input closes. */
 export type Ending = EndReason | (() => EndReason);
 
+/** The stream that `open` makes is closed however the pipe ends. */
 export function transform(
-  open: () => Eventually<AnyStream>,
+  open: () => Awaitable<AnyStream>,
   ending: Ending,
 ): TransformStream<Input, Delta> {
+  const opening = (async () => open())();
   let stream: AnyStream;
-  return new TransformStream({
+  const { readable, writable } = new TransformStream<Input, Delta>({
     async start() {
-      stream = await open();
+      stream = await opening;
     },
     async transform(input, output) {
       for (const delta of await stream.push(input)) output.enqueue(delta);
@@ -29,6 +31,28 @@ export function transform(
       const reason = typeof ending === "function" ? ending() : ending;
       for (const delta of await stream.finish(reason)) output.enqueue(delta);
     },
+  });
+  const close = () => void opening.then((opened) => opened.close()).catch(() => {});
+  return { readable, writable: onFailure(writable, close) };
+}
+
+/**
+ * A way into `writable` that calls `listener` when it is aborted or fails, as it does when its
+ * reader cancels. A transformer's own `cancel` would do, but not every browser calls it.
+ */
+function onFailure(writable: WritableStream<Input>, listener: () => void): WritableStream<Input> {
+  const writer = writable.getWriter();
+  return new WritableStream({
+    start(controller) {
+      controller.signal.addEventListener("abort", listener);
+      writer.closed.catch((error: unknown) => {
+        listener();
+        controller.error(error);
+      });
+    },
+    write: (input) => writer.write(input),
+    close: () => writer.close(),
+    abort: (reason) => writer.abort(reason),
   });
 }
 

@@ -1,3 +1,7 @@
+import type * as wit from "../generated/wit/interfaces/toolsift-parser-descriptions.js";
+import type * as streams from "../generated/wit/interfaces/toolsift-parser-streams.js";
+import type { AsJson } from "./wit-json.ts";
+
 /** A tool in OpenAI's nested form, or flat with `name` beside its schema. */
 export type Tool =
   | { type: "function"; function: FunctionDefinition }
@@ -28,7 +32,7 @@ export interface Options {
   /** A reasoning style to use in place of the format's own. */
   reasoningParser?: string;
   /** What becomes of a marked call to a tool that was not offered. The default is the format's. */
-  unknownTools?: "forward" | "text";
+  unknownTools?: streams.UnknownTools;
   /** Settings that the format defines, such as `response_template` for `hf`. */
   dialectOptions?: object;
   /** The number of calls earlier in the conversation, for formats whose ids count them. */
@@ -41,7 +45,7 @@ export interface Options {
 export type Input = string | number | bigint | ArrayLike<number> | ArrayLike<bigint>;
 
 /** Why generation ended. Only `stop`, the model's own end of turn, completes or promotes a call. */
-export type EndReason = "stop" | "stop_string" | "length" | "abort";
+export type EndReason = AsJson<streams.FinishReason>;
 
 /** UTF-8 byte offsets into a stream's whole input, a marker token counting as its text. */
 export interface Span {
@@ -51,9 +55,14 @@ export interface Span {
 
 /** A parser's remark on its input. */
 export interface Diagnostic {
-  kind: "unknown_tool" | "mended" | "unreadable" | "other";
+  kind: AsJson<streams.DiagnosticKind>;
   message: string;
+  /** The place that it is about, in UTF-8 bytes from the start of the stream's input. */
+  offset: number;
 }
+
+/** How a call ended. Only a `complete` or a `mended` one may be run. */
+export type CallStatus = "complete" | "mended" | "cut_off" | "unreadable";
 
 /** A piece of the message. None is ever taken back. The last of a stream is `finish`. */
 export type Delta = (
@@ -61,10 +70,17 @@ export type Delta = (
   | { type: "content"; text: string }
   | { type: "call-start"; index: number; id: string; name: string }
   | { type: "arguments"; index: number; text: string }
-  | { type: "call-end"; index: number; complete: boolean }
+  | { type: "call-end"; index: number; complete: boolean; status: CallStatus }
   | ({ type: "diagnostic" } & Diagnostic)
   | { type: "finish"; result: Result }
 ) & { span?: Span };
+
+/** What one push did. */
+export interface Step {
+  deltas: Delta[];
+  /** The length in UTF-8 of what `undelivered` would return after it. */
+  undeliveredBytes: number;
+}
 
 /** What a generation adds up to. */
 export interface Result {
@@ -88,6 +104,8 @@ export interface ToolCall {
   function: { name: string; arguments: string };
   /** It was cut off or unreadable, and must not be run. */
   incomplete?: true;
+  /** A parser's result always has it. A chat completion's message does not. */
+  status?: CallStatus;
 }
 
 /** The `delta` of a chat completion chunk. */
@@ -103,45 +121,14 @@ export interface OpenAIDelta {
   }[];
 }
 
-/** What a component says about itself. `wit/descriptions.wit` is the reference. */
-export interface Description {
-  /** For a built-in component, its grammar family. */
-  name: string;
-  version: string;
-  dialects: Dialect[];
-  reasoning_styles: { name: string; aliases: string[]; markers: Frame[] }[];
-}
+/** What a component says about itself. For a built-in one, `name` is its grammar family. */
+export type Description = AsJson<wit.Description>;
 
 /** One format: what users choose as a parser. */
-export interface Dialect {
-  name: string;
-  aliases: string[];
-  /** The models known to write it, for people to read. */
-  models: string;
-  /** It reads other formats too. */
-  fallback: boolean;
-  call_id: "any" | { alphanumeric: number } | { pattern: string };
-  /** The markers of its reasoning blocks, the usual pair first. */
-  reasoning: Frame[];
-  /** Absent if calls have no fixed frame. */
-  framing?: Framing;
-}
+export type Dialect = AsJson<wit.Dialect>;
 
-/** How the model writes calls. */
-export interface Framing {
-  calls_open: string;
-  call_open: string;
-  arguments:
-    | "json"
-    | { members: { value: Frame; raw_string?: Frame; separator: string; nested_json: boolean } };
-  call_close: string;
-  call_separator: string;
-  calls_close: string;
-  parallel: boolean;
-}
+/** The exact text that a model writes around its calls. */
+export type Framing = AsJson<wit.Framing>;
 
 /** The text before and after something. */
-export interface Frame {
-  open: string;
-  close: string;
-}
+export type Frame = AsJson<wit.Frame>;

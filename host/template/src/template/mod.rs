@@ -24,8 +24,13 @@ pub use self::remote::Renderer;
 use crate::files::{ModelFiles, read_json};
 use crate::guard::{GUARD, Guard};
 
-const NO_TEMPLATE: &str = "the model has no Jinja chat template, in chat_template.jinja or in \
-    tokenizer_config.json; give one with --chat-template";
+const NO_TEMPLATE: &str = if cfg!(target_family = "wasm") {
+    "the model has no Jinja chat template, in chat_template.jinja or in tokenizer_config.json; \
+     choose an instruction-tuned model"
+} else {
+    "the model has no Jinja chat template, in chat_template.jinja or in tokenizer_config.json; \
+     give one with --chat-template"
+};
 
 /// A model's chat template, with its capabilities as found by probing it.
 pub struct ChatTemplate {

@@ -1,6 +1,6 @@
 /** What the chat module imports. `wasm/chat/src/fiber.rs` explains the suspending. */
 
-import type { Reply } from "../runner.js";
+import type { Reply } from "../runner.ts";
 
 interface PromiseIntegration {
   Suspending?: new (wait: () => Promise<void>) => unknown;

@@ -1,10 +1,10 @@
 /** Generates on WebGPU, in a worker, in the shape of OpenAI's chat completions. */
 
-import type { Plugin } from "../plugin/index.js";
-import { Connection } from "../rpc.js";
-import { locate } from "./checkpoint.js";
-import { Chunks } from "./chunks.js";
-import { PluginRelay } from "./plugins.js";
+import type { Plugin } from "../plugin/index.ts";
+import { Connection } from "../rpc.ts";
+import { ChunkQueue } from "./chunk-queue.ts";
+import { locate } from "./location.ts";
+import { PluginRelay } from "./plugin-relay.ts";
 import type {
   ChatCompletion,
   ChatCompletionChunk,
@@ -14,26 +14,30 @@ import type {
   ModelOptions,
   Progress,
   RequestOptions,
-} from "./types.js";
-import type { Page, Service, Settings } from "./worker.js";
+} from "./types.ts";
+import type { Page, Service, Settings } from "./worker.ts";
 
-export type * from "./types.js";
+export { listStoredModels, removeStoredModel } from "./store.ts";
+export type * from "./types.ts";
 export type { Model };
 
 export const DEFAULT_MODEL = "ibm-granite/granite-4.0-350m";
 
-/** Why models cannot run here, or nothing if they can. */
+const DEVICE_LOST =
+  "the browser lost its connection to the GPU. Load the model again; if this repeats, close other tabs or choose a smaller model";
+
+/** Why models cannot run here and what to do about it, or nothing if they can. */
 export async function whyUnsupported(): Promise<string | undefined> {
   if (globalThis.isSecureContext === false)
-    return "WebGPU needs a page served over HTTPS or from localhost.";
+    return "WebGPU needs a secure page. Open this one over HTTPS, or from localhost.";
   const gpu = globalThis.navigator?.gpu;
   if (!gpu)
-    return "Generation needs WebGPU, which this browser or runtime lacks. Parsing works without it.";
+    return "Generation needs WebGPU, which this browser or runtime lacks. Use a current Chrome, Edge or Safari. Parsing works without it.";
   if (await gpu.requestAdapter()) return undefined;
-  return "WebGPU found no graphics adapter. It may be turned off, or blocked for this GPU or driver.";
+  return "WebGPU found no graphics adapter. Turn on graphics acceleration in the browser's settings, update the graphics driver, or try another browser.";
 }
 
-/** Loads a model from a hub id, or from the URL of a folder that holds a checkpoint's files. */
+/** Loads a model from a hub id, a hub page's address, or the URL of a folder that holds a checkpoint's files. */
 export async function loadModel(
   model: string = DEFAULT_MODEL,
   options: ModelOptions = {},
@@ -61,8 +65,11 @@ export interface Completions {
 
 /** A model on the GPU. Concurrent requests share its forward passes. */
 class Model {
+  readonly #ending = Promise.withResolvers<Error>();
   /** An error has OpenAI's `code` and `param`. A stream with a cut-off call ends with one. */
   readonly chat = { completions: { create: this.#create.bind(this) } as Completions };
+  /** Resolves with the reason once the model is closed or has failed, as on a lost GPU. */
+  readonly ended = this.#ending.promise;
   #info!: ModelInfo;
   readonly #worker = new Worker(new URL("./worker.js", import.meta.url), { type: "module" });
   readonly #connection: Connection<Service>;
@@ -90,7 +97,8 @@ class Model {
     const page: Page = {
       progress: (progress) => onProgress?.(progress),
       chunk: (answer, json) => this.#listeners.get(answer)?.(JSON.parse(json)),
-      crash: (message) => this.#end(`the engine failed: ${message}`),
+      crash: (message) => this.#end(`the engine failed: ${message}. Load the model again`),
+      deviceLost: () => this.#end(DEVICE_LOST),
       callPlugin: (plugin, instance, request) => this.#plugins.call(plugin, instance, request),
       releasePlugin: (instance) => this.#plugins.release(instance),
     };
@@ -117,13 +125,15 @@ class Model {
     );
   }
 
-  /** Frees the GPU. Answers in the making fail. */
+  /** Frees the GPU. Unfinished answers fail. */
   close(): void {
     this.#end("the model was closed");
   }
 
   #end(why: string): void {
-    this.#connection.fail(new Error(why));
+    const reason = new Error(why);
+    this.#connection.fail(reason);
+    this.#ending.resolve(reason);
     this.#worker.terminate();
   }
 
@@ -134,13 +144,11 @@ class Model {
       this.#listeners.delete(id);
       this.#connection.tell("stop", id);
     };
-    const outcome = untilAborted(
-      this.#connection.call("answer", id, JSON.stringify(request)),
-      signal,
-    ).finally(stop);
+    const answering = this.#connection.call("answer", id, JSON.stringify(request));
+    const outcome = untilAborted(answering, signal).finally(stop);
     if (!request.stream) return outcome;
 
-    const chunks = new Chunks(outcome, stop, signal);
+    const chunks = new ChunkQueue(outcome, stop, signal);
     this.#listeners.set(id, (chunk) => chunks.add(chunk));
     // A refused request fails here, as it does over HTTP.
     await Promise.race([chunks.arrival(), outcome]);

@@ -1,4 +1,4 @@
-import type { FunctionDefinition, Message, OpenAIDelta, Result, ToolCall } from "../types.js";
+import type { FunctionDefinition, Message, OpenAIDelta, Result, ToolCall } from "../types.ts";
 
 export interface ModelOptions {
   /** How weights are held on the GPU. The default is `int8`. */
@@ -22,6 +22,13 @@ export interface Progress {
   loaded: number;
   /** Absent if the server does not tell. */
   total?: number;
+}
+
+/** A model whose files are in the browser's cache. */
+export interface StoredModel {
+  /** What `loadModel` and `removeStoredModel` take. */
+  name: string;
+  bytes: number;
 }
 
 export interface ModelInfo {

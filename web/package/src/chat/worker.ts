@@ -1,27 +1,29 @@
 /** The thread of one model: downloads, the engine, templates and the built-in parsers. */
 
-import { families } from "../../generated/families-eager.js";
+import { families } from "../../generated/families.js";
 import initialise, {
   type Answer,
   Components,
   Loading,
   type Session,
 } from "../../generated/chat.js";
-import { starter } from "../component.js";
-import { compile, mapValues } from "../files.js";
-import { Connection } from "../rpc.js";
-import { type Reply, Runner } from "../runner.js";
-import type { Description } from "../types.js";
-import { Checkpoint, type Source } from "./checkpoint.js";
-import * as host from "./host.js";
-import type { ChatCompletion, Detection, ModelInfo, ModelOptions, Progress } from "./types.js";
+import { BuiltinGuest } from "../builtin-module.ts";
+import { compile } from "../files.ts";
+import { Connection } from "../rpc.ts";
+import { type Reply, type Request, Runner } from "../runner.ts";
+import type { Description } from "../types.ts";
+import { Checkpoint, type Source } from "./checkpoint.ts";
+import { deviceName, onDeviceLost } from "./device.ts";
+import * as host from "./host.ts";
+import type { ChatCompletion, Detection, ModelInfo, ModelOptions, Progress } from "./types.ts";
 
 /** What the page does for this thread. */
 export interface Page {
   progress(progress: Progress): void;
   chunk(answer: number, json: string): void;
   crash(message: string): void;
-  callPlugin(plugin: number, instance: number, request: string): Promise<Reply>;
+  deviceLost(): void;
+  callPlugin(plugin: number, instance: number, request: Request): Promise<Reply>;
   releasePlugin(instance: number): void;
 }
 
@@ -39,15 +41,10 @@ const service = {
       Checkpoint.open(source),
       startModule().then(builtins),
     ]);
-    try {
-      const files = await checkpoint.texts(Loading.fileNames());
-      const loading = await Loading.start(JSON.stringify(files), precision, contextLength);
-      await checkpoint.weights((bytes) => loading.push(bytes), progressReporter());
-      session = loading.finish(name, components);
-    } catch (error) {
-      await checkpoint.forget();
-      throw error;
-    }
+    const files = await checkpoint.texts(Loading.fileNames());
+    const loading = await Loading.start(JSON.stringify(files), precision, contextLength);
+    await checkpoint.weights((bytes) => loading.push(bytes), progressReporter());
+    session = loading.finish(name, components);
     return { ...JSON.parse(session.info()), device: await deviceName() };
   },
 
@@ -67,7 +64,9 @@ const service = {
   detect: async (): Promise<Detection> => JSON.parse(await session.detect()),
 
   async answer(id: number, body: string): Promise<ChatCompletion> {
-    const answer = session.answer(body, { chunk: (json: string) => page.tell("chunk", id, json) });
+    const answer = session.answer(body, {
+      chunk: (json: string) => page.tell("chunk", id, json),
+    });
     answers.set(id, answer);
     try {
       return JSON.parse(await answer.outcome());
@@ -88,8 +87,16 @@ export type Service = typeof service;
 
 const page = new Connection<Page>(self, service);
 
-const crash = (cause: unknown) => page.tell("crash", String(cause));
+/** The page gets the cause in one line. The rest, such as a place in the source, is for the console. */
+function crash(cause: unknown): void {
+  console.error(cause);
+  const report = cause instanceof Error ? cause.message : String(cause);
+  const [summary] = report.replace(/^panicked at .*\n/, "").split("\n");
+  page.tell("crash", summary!.replace(/[.:]$/, ""));
+}
+
 self.addEventListener("unhandledrejection", ({ reason }) => crash(reason));
+onDeviceLost(() => page.tell("deviceLost"));
 
 async function startModule(): Promise<void> {
   const module = await compile(new URL("../../generated/chat_bg.wasm", import.meta.url));
@@ -98,12 +105,10 @@ async function startModule(): Promise<void> {
 
 /** Detection tries every parser, so all are loaded. */
 async function builtins(): Promise<Components> {
-  const loaded = families.map(async ({ description, instantiate, modules }) => ({
-    description,
-    start: starter(instantiate, await mapValues(modules, compile)),
-  }));
+  const modules = await Promise.all(families.map(({ url }) => compile(url)));
   const components = new Components();
-  for (const { description, start } of await Promise.all(loaded)) {
+  for (const [index, { description }] of families.entries()) {
+    const start = () => new BuiltinGuest(modules[index]!);
     components.add(new Runner(start, { reuse: true }), JSON.stringify(description));
   }
   return components;
@@ -111,9 +116,10 @@ async function builtins(): Promise<Components> {
 
 function pluginRunner(id: number): object {
   return {
-    call(instance: number, request: string): undefined {
-      const reply = page.call("callPlugin", id, instance, request);
-      host.expectReply(reply.catch((error: Error) => ({ tag: "trapped", val: error.message })));
+    call(instance: number, request: Request): undefined {
+      // Bytes are a view of the whole module's memory, all of which would be posted.
+      const reply = page.call("callPlugin", id, instance, request.slice());
+      host.expectReply(reply.catch((error: Error) => ({ trapped: error.message })));
     },
     release: (instance: number) => page.tell("releasePlugin", instance),
   };
@@ -126,10 +132,4 @@ function progressReporter(): (progress: Progress) => void {
     due = performance.now() + PROGRESS_MILLISECONDS;
     page.tell("progress", progress);
   };
-}
-
-/** wgpu knows only an adapter's description, which browsers leave empty. */
-async function deviceName(): Promise<string> {
-  const adapter = await navigator.gpu.requestAdapter({ powerPreference: "high-performance" });
-  return [adapter?.info.vendor, adapter?.info.architecture].join(" ").trim() || "GPU";
 }

@@ -1,8 +1,18 @@
 /** Loads third-party parser components at run time, each into a sandbox. */
 
-import { type Ending, resultOf, transform } from "../transform.js";
-import type { Delta, Description, Dialect, EndReason, Input, Options, Result } from "../types.js";
-import { Sandbox, type Settings } from "./sandbox.js";
+import type { Candidate } from "../candidates.ts";
+import { type Ending, resultOf, transform } from "../transform.ts";
+import type {
+  Delta,
+  Description,
+  Dialect,
+  EndReason,
+  Input,
+  Options,
+  Result,
+  Step,
+} from "../types.ts";
+import { Sandbox, type Settings } from "./sandbox.ts";
 
 const MAX_FILE_BYTES = 64 << 20;
 /** `\0asm`, then the version and the layer that mark a component. */
@@ -68,11 +78,24 @@ class Plugin {
     this.#sandbox.then((sandbox) => sandbox.stop("was closed")).catch(() => {});
   }
 
+  /**
+   * Its best parsers for `output`. If it has to be stopped, it has none.
+   * @internal
+   */
+  async candidates(output: string, options: Options): Promise<Candidate[]> {
+    const sandbox = await this.sandbox();
+    if (sandbox.failure) throw sandbox.failure;
+    return sandbox.call("identify", options, output).catch((error: unknown) => {
+      if (error !== sandbox.failure) throw error;
+      return [];
+    });
+  }
+
   /** @internal */
   sandbox(): Promise<Sandbox> {
     if (this.#closed) return this.#sandbox;
-    const revive = (sandbox: Sandbox) => (sandbox.failure ? this.#restart() : sandbox);
-    return (this.#sandbox = this.#sandbox.then(revive, this.#restart));
+    const restartIfStopped = (sandbox: Sandbox) => (sandbox.failure ? this.#restart() : sandbox);
+    return (this.#sandbox = this.#sandbox.then(restartIfStopped, this.#restart));
   }
 }
 
@@ -102,10 +125,12 @@ class PluginParser {
 
   /** Starts a stream, which holds memory in the sandbox until it is finished or closed. */
   async open(options: Options = {}): Promise<PluginStream> {
-    const [sandbox, id] = [await this.#plugin.sandbox(), nextStream++];
+    const sandbox = await this.#plugin.sandbox();
+    const id = nextStream++;
     await sandbox.call("open", id, this.dialect.name, options);
     return {
       push: (input) => sandbox.call("push", id, input),
+      pushEach: (inputs) => sandbox.call("pushEach", id, inputs),
       finish: (reason = "stop") => sandbox.call("finish", id, reason),
       undelivered: () => sandbox.call("undelivered", id),
       close: () => void sandbox.call("close", id).catch(() => {}),
@@ -121,6 +146,8 @@ class PluginParser {
 /** Like a built-in parser's `Stream`. */
 export interface PluginStream {
   push(input: Input): Promise<Delta[]>;
+  /** Makes one trip to the sandbox for all of the inputs. */
+  pushEach(inputs: readonly Input[]): Promise<Step[]>;
   finish(reason?: EndReason): Promise<Delta[]>;
   undelivered(): Promise<string>;
   close(): void;

@@ -13,7 +13,7 @@ const TYPED_REFERENCES = [0x63, 0x64];
 
 type Bytes = Uint8Array<ArrayBuffer>;
 
-class Reader {
+class ModuleReader {
   readonly bytes: Bytes;
   position = 0;
 
@@ -52,7 +52,7 @@ function leb128(value: number): number[] {
 }
 
 function* sections(module: Bytes): Generator<{ id: number; body: Bytes }> {
-  const reader = new Reader(module.subarray(HEADER_BYTES));
+  const reader = new ModuleReader(module.subarray(HEADER_BYTES));
   while (reader.position < reader.bytes.length) {
     yield { id: reader.byte(), body: reader.take(reader.number()) };
   }
@@ -62,7 +62,7 @@ function count(modules: Bytes[], section: number): number {
   const found = modules.flatMap((module) =>
     [...sections(module)].filter(({ id }) => id === section),
   );
-  return found.reduce((sum, { body }) => sum + new Reader(body).number(), 0);
+  return found.reduce((sum, { body }) => sum + new ModuleReader(body).number(), 0);
 }
 
 /**
@@ -91,7 +91,7 @@ export function limitModules(
 }
 
 function limitSection(id: number, body: Bytes, pages: number): Bytes {
-  const reader = new Reader(body);
+  const reader = new ModuleReader(body);
   const rewrite = (read: () => number[]) => {
     const items = reader.list(read);
     return Uint8Array.of(...leb128(items.length), ...items.flat());
@@ -114,7 +114,7 @@ function limitSection(id: number, body: Bytes, pages: number): Bytes {
   }
 }
 
-function limits(reader: Reader, cap: number, what: string): number[] {
+function limits(reader: ModuleReader, cap: number, what: string): number[] {
   const flags = reader.byte();
   if (flags > 1) throw new Error(`it has a shared or 64-bit ${what}`);
   const minimum = reader.number();
@@ -123,7 +123,7 @@ function limits(reader: Reader, cap: number, what: string): number[] {
   return [1, ...leb128(minimum), ...leb128(Math.min(maximum, cap))];
 }
 
-function skipFunctionType(reader: Reader): void {
+function skipFunctionType(reader: ModuleReader): void {
   // Structs and arrays live on the browser's heap, where no limit reaches them.
   if (reader.byte() !== FUNCTION_TYPE) throw new Error("it uses garbage-collected types");
   const valueType = () => TYPED_REFERENCES.includes(reader.byte()) && reader.number();

@@ -1,11 +1,11 @@
 /** One plugin on its own thread, with a watchdog over every call. */
 
 import { modules as transpiler } from "../../generated/transpiler.js";
-import { mapValues, once, readBytes } from "../files.js";
-import { Connection } from "../rpc.js";
-import type { Description } from "../types.js";
-import { isolate } from "./isolate.js";
-import type { Service } from "./worker.js";
+import { mapValues, once, readBytes } from "../files.ts";
+import { Connection } from "../rpc.ts";
+import type { Description } from "../types.ts";
+import { startThread } from "./thread.ts";
+import type { Service } from "./worker.ts";
 
 /** Transpiling a component of some tens of megabytes takes seconds. */
 const COMPILE_MILLISECONDS = 120_000;
@@ -39,7 +39,7 @@ export class Sandbox {
   static async start(component: Uint8Array<ArrayBuffer>, settings: Settings): Promise<Sandbox> {
     const tools = await loadTools();
     const { port1, port2 } = new MessageChannel();
-    const sandbox = new Sandbox(settings, port1, await isolate(port2));
+    const sandbox = new Sandbox(settings, port1, await startThread(port2));
     try {
       await sandbox.#watch(COMPILE_MILLISECONDS, "compile", [
         { component, ...tools },
@@ -87,9 +87,9 @@ export class Sandbox {
     method: Method,
     parameters: Parameters<Service[Method]>,
   ): Promise<Awaited<ReturnType<Service[Method]>>> {
-    const bite = () =>
+    const expire = () =>
       this.stop(`was stopped: one call ran for over ${Math.round(milliseconds)} ms`);
-    let timer = setTimeout(() => (timer = setTimeout(bite, GRACE_MILLISECONDS)), milliseconds);
+    let timer = setTimeout(() => (timer = setTimeout(expire, GRACE_MILLISECONDS)), milliseconds);
     try {
       return await this.#connection.call(method, ...parameters);
     } finally {

@@ -1,10 +1,18 @@
 /** Turns a component's bytes into something that can run, within limits. It runs in the sandbox. */
 
 import { instantiate as instantiateJco } from "../../generated/transpiler-glue.js";
-import { importGlue, INTERFACE, type Start, TRANSPILE_OPTIONS } from "../component.js";
-import { mapValues } from "../files.js";
-import { wasiImports } from "../wasi.js";
-import { limitModules } from "./limits.js";
+import {
+  type Guest,
+  INTERFACE,
+  PACKED_INTERFACE,
+  type Start,
+  type TypedGuest,
+} from "../component.ts";
+import { mapValues } from "../files.ts";
+import { importGlue, TRANSPILE_OPTIONS } from "../jco.ts";
+import { wasiImports } from "../wasi.ts";
+import { limitModules } from "./limits.ts";
+import { adapt } from "./typed-adapter.ts";
 
 type Bytes = Uint8Array<ArrayBuffer>;
 
@@ -13,7 +21,7 @@ export async function transpile(
   component: Bytes,
   transpiler: Record<string, Bytes>,
   memoryBytes: number,
-): Promise<Start> {
+): Promise<Start<Guest & TypedGuest>> {
   const jcoModules = await mapValues(transpiler, (bytes) => WebAssembly.compile(bytes));
   const jco = await instantiateJco((name) => jcoModules[name], wasiImports({ text: "" }));
   const { files, imports, exports } = jco.generate(component, TRANSPILE_OPTIONS);
@@ -28,7 +36,7 @@ export async function transpile(
   const modules = await mapValues(limited, async (blob) =>
     WebAssembly.compile(await blob.arrayBuffer()),
   );
-  const glue = await importGlue(new TextDecoder().decode(source));
+  const glue = await importGlue(source!);
 
   return (console) => {
     const used = new Set<WebAssembly.Module>();
@@ -37,6 +45,8 @@ export async function transpile(
       used.add(module);
       return new WebAssembly.Instance(module, coreImports);
     };
-    return glue((name) => modules[name], wasiImports(console), instantiateOnce)[INTERFACE];
+    const instance = glue((name) => modules[name], wasiImports(console), instantiateOnce);
+    const typed = instance[INTERFACE];
+    return { ...typed, ...(instance[PACKED_INTERFACE] ?? adapt(typed)) };
   };
 }

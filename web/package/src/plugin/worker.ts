@@ -1,15 +1,16 @@
 /** The program in the sandbox. It can fetch nothing, so the build bundles it into one script. */
 
 import initialiseExtras, { checkDescription } from "../../generated/extras.js";
-import type { Start } from "../component.js";
-import { Parsers, startCore } from "../core.js";
-import { Parser } from "../parser.js";
-import { Connection } from "../rpc.js";
-import { causeOf, type Reply, Runner } from "../runner.js";
-import type { Stream } from "../stream.js";
-import type { Description, EndReason, Input, Options } from "../types.js";
-import { describe } from "../wire.js";
-import { transpile } from "./transpile.js";
+import type { Guest, Start, TypedGuest } from "../component.ts";
+import { Parsers, startCore } from "../core.ts";
+import { candidates } from "../candidates.ts";
+import { Parser } from "../parser.ts";
+import { Connection } from "../rpc.ts";
+import { causeOf, type Reply, type Request, Runner } from "../runner.ts";
+import type { Stream } from "../stream.ts";
+import type { Description, EndReason, Input, Options } from "../types.ts";
+import { toJson } from "../wit-json.ts";
+import { transpile } from "./transpile.ts";
 
 export interface Files {
   component: Uint8Array<ArrayBuffer>;
@@ -18,8 +19,9 @@ export interface Files {
   extras: Uint8Array<ArrayBuffer>;
 }
 
-let start: Start;
+let start: Start<Guest & TypedGuest>;
 let description: Description;
+let pluginFile: string;
 let parsers: Parsers;
 /** For a model's thread, which has a stream core of its own and numbers its instances itself. */
 const runners = new Map<number, Runner>();
@@ -40,12 +42,13 @@ const service = {
     const console = { text: "" };
     let json;
     try {
-      json = describe(start(console));
+      json = toJson(start(console).describe());
     } catch (error) {
       throw new Error(causeOf(error, console), { cause: error });
     }
     checkDescription(json);
     description = JSON.parse(json);
+    pluginFile = fileName;
     parsers = new Parsers();
     parsers.add(new Runner(start, { reuse: false }), description, fileName);
     return description;
@@ -53,12 +56,19 @@ const service = {
 
   resolve: (name: string) => parsers.resolve(name),
 
+  identify(options: Options, output: string) {
+    const runner = new Runner(start, { reuse: false });
+    return candidates({ runner, description, fileName: pluginFile }, output, options);
+  },
+
   open(id: number, name: string, options: Options): void {
     const dialect = description.dialects.find((known) => known.name === name)!;
     streams.set(id, new Parser(parsers, dialect).open(options));
   },
 
   push: (id: number, input: Input) => stream(id).push(input),
+
+  pushEach: (id: number, inputs: readonly Input[]) => stream(id).pushEach(inputs),
 
   undelivered: (id: number) => stream(id).undelivered(),
 
@@ -73,7 +83,7 @@ const service = {
     streams.delete(id);
   },
 
-  callInstance(model: number, instance: number, request: string): Reply {
+  callInstance(model: number, instance: number, request: Request): Reply {
     if (!runners.has(model)) runners.set(model, new Runner(start, { reuse: false }));
     return runners.get(model)!.call(instance, request);
   },

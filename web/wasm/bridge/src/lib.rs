@@ -1,11 +1,11 @@
 //! What the WebAssembly modules of the npm package share.
 
 mod component;
-mod reply;
+pub mod from_js;
 pub mod token_table;
 mod value;
 
-pub use component::{JsComponent, Runner};
+pub use component::{JsComponent, Reply, Runner};
 pub use value::Value;
 
 use toolsift_stream::Description;

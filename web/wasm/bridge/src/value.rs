@@ -1,5 +1,5 @@
-//! Reads JavaScript's plain objects in place. Going through JSON and serde would be slower for each
-//! token, and would make the parsing module a third larger.
+//! Reads JavaScript's plain objects in place. Going through JSON and serde
+//! would make the parsing module a third larger.
 
 use wasm_bindgen::prelude::*;
 
@@ -13,8 +13,6 @@ extern "C" {
     pub fn get(this: &Value, key: &str) -> Option<Value>;
     #[wasm_bindgen(method, indexing_getter)]
     fn item(this: &Value, index: usize) -> Value;
-    #[wasm_bindgen(method, indexing_getter)]
-    pub(crate) fn word(this: &Value, index: usize) -> u64;
     #[wasm_bindgen(method, getter)]
     fn length(this: &Value) -> usize;
 

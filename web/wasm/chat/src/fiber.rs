@@ -12,7 +12,7 @@ use std::task::{Context, Poll, Wake, Waker};
 use futures::future::LocalBoxFuture;
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
-use toolsift_web_bridge::Value;
+use toolsift_web_bridge::Reply;
 use wasm_bindgen::prelude::*;
 
 #[wasm_bindgen(raw_module = "../dist/chat/host.js")]
@@ -21,7 +21,7 @@ extern "C" {
     fn schedule_poll();
 
     #[wasm_bindgen(js_name = takeReply)]
-    fn take_reply() -> Value;
+    fn take_reply() -> Reply;
 }
 
 // No JavaScript frame may lie between a suspension and its export, so wasm-bindgen wraps neither.
@@ -58,7 +58,7 @@ pub(crate) fn spawn(
 }
 
 /// Waits for a plugin's answer. Only tasks from [`spawn`] may call it.
-pub(crate) fn await_reply() -> Value {
+pub(crate) fn await_reply() -> Reply {
     suspend_until_reply();
     take_reply()
 }

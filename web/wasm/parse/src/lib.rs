@@ -1,13 +1,12 @@
 //! The stream core for JavaScript. `package/src/parser.ts` is the API that users see.
 
-mod reading;
 mod stream;
 
 use std::sync::Arc;
 
 use toolsift_stream::guest::Component;
 use toolsift_stream::{Catalog, Error, Options, Vocabulary};
-use toolsift_web_bridge::{JsComponent, Runner, Value, seed, token_table};
+use toolsift_web_bridge::{JsComponent, Runner, Value, from_js, seed, token_table};
 use wasm_bindgen::prelude::*;
 
 use crate::stream::{Sink, Stream};
@@ -43,14 +42,9 @@ impl Parsers {
 
     /// Adds a component whose description is valid, and whose runner answers at once.
     pub fn add(&mut self, runner: Runner, description: &Value, plugin_file: Option<String>) {
-        let description = reading::description(description);
-        let never = || unreachable!("the runner is on this thread");
-        self.components.push(Arc::new(JsComponent::new(
-            runner,
-            description,
-            plugin_file,
-            never,
-        )));
+        let description = from_js::description(description);
+        let component = JsComponent::on_this_thread(runner, description, plugin_file);
+        self.components.push(component);
         self.catalog = Catalog::new(self.components.iter().cloned(), seed);
     }
 
@@ -69,7 +63,7 @@ impl Parsers {
     ) -> Result<Stream, JsValue> {
         let options = Options {
             vocabulary: tokens.0.clone(),
-            ..reading::options(options)?
+            ..from_js::options(options)?
         };
         let stream = self
             .catalog

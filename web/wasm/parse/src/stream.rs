@@ -25,7 +25,7 @@ extern "C" {
     #[wasm_bindgen(method, js_name = callArguments)]
     fn call_arguments(this: &Sink, index: usize, text: *const u8, length: usize);
     #[wasm_bindgen(method, js_name = callEnd)]
-    fn call_end(this: &Sink, index: usize, complete: bool);
+    fn call_end(this: &Sink, index: usize, complete: bool, status: &str);
     #[wasm_bindgen(method)]
     fn diagnostic(this: &Sink, json: &str);
     /// Belongs to the last delta.
@@ -37,33 +37,33 @@ extern "C" {
 #[wasm_bindgen]
 pub struct Stream {
     stream: toolsift_stream::Stream,
-    outlet: Outlet,
+    emitter: Emitter,
     buffer: Box<[u8; BUFFER_BYTES]>,
 }
 
-struct Outlet {
+struct Emitter {
     sink: Sink,
     spans: bool,
     message: Message,
 }
 
 #[derive(Serialize)]
-struct Outcome<'a> {
-    message: &'a Message,
+struct Outcome<'a, M> {
+    message: M,
     finish_reason: &'a str,
     diagnostics: &'a [Diagnostic],
 }
 
 impl Stream {
     pub(crate) fn new(stream: toolsift_stream::Stream, sink: Sink, spans: bool) -> Self {
-        let outlet = Outlet {
+        let emitter = Emitter {
             sink,
             spans,
             message: Message::default(),
         };
         Self {
             stream,
-            outlet,
+            emitter,
             buffer: Box::new([0; BUFFER_BYTES]),
         }
     }
@@ -80,7 +80,7 @@ impl Stream {
     #[wasm_bindgen(js_name = pushBuffer)]
     pub fn push_buffer(&mut self, length: usize) -> Result<(), JsValue> {
         let text = str::from_utf8(&self.buffer[..length]).map_err(JsError::from)?;
-        self.outlet
+        self.emitter
             .send(self.stream.push_text(text).map_err(js_error)?, text);
         Ok(())
     }
@@ -88,7 +88,7 @@ impl Stream {
     /// Reads any text.
     #[wasm_bindgen(js_name = pushText)]
     pub fn push_text(&mut self, text: &str) -> Result<(), JsValue> {
-        self.outlet
+        self.emitter
             .send(self.stream.push_text(text).map_err(js_error)?, "");
         Ok(())
     }
@@ -96,7 +96,7 @@ impl Stream {
     /// Reads one token.
     #[wasm_bindgen(js_name = pushToken)]
     pub fn push_token(&mut self, id: u32) -> Result<(), JsValue> {
-        self.outlet
+        self.emitter
             .send(self.stream.push_token(id).map_err(js_error)?, "");
         Ok(())
     }
@@ -104,7 +104,7 @@ impl Stream {
     /// Reads any number of tokens.
     #[wasm_bindgen(js_name = pushTokens)]
     pub fn push_tokens(&mut self, ids: &[u32]) -> Result<(), JsValue> {
-        self.outlet
+        self.emitter
             .send(self.stream.push_tokens(ids).map_err(js_error)?, "");
         Ok(())
     }
@@ -114,6 +114,12 @@ impl Stream {
         self.stream.undelivered().to_owned()
     }
 
+    /// The length of that input in UTF-8 bytes.
+    #[wasm_bindgen(js_name = undeliveredBytes)]
+    pub fn undelivered_bytes(&self) -> usize {
+        self.stream.undelivered().len()
+    }
+
     /// Ends the stream and returns the message as JSON.
     pub fn finish(&mut self, reason: &str) -> Result<String, JsValue> {
         let reason = match reason {
@@ -121,13 +127,13 @@ impl Stream {
             "stop_string" => FinishReason::StopString,
             "length" => FinishReason::Length,
             "abort" => FinishReason::Abort,
-            _ => return Err(JsError::new(&format!("`{reason}` is no reason to finish")).into()),
+            _ => return Err(JsError::new(&format!("`{reason}` is not a finish reason")).into()),
         };
-        self.outlet
+        self.emitter
             .send(self.stream.finish(reason).map_err(js_error)?, "");
-        let message = &self.outlet.message;
+        let message = &self.emitter.message;
         let outcome = Outcome {
-            message,
+            message: message.with_statuses(),
             finish_reason: message.finish_reason(reason),
             diagnostics: &message.diagnostics,
         };
@@ -135,7 +141,7 @@ impl Stream {
     }
 }
 
-impl Outlet {
+impl Emitter {
     #[inline]
     fn send(&mut self, deltas: Deltas<'_>, pushed: &str) {
         if !self.spans {
@@ -166,8 +172,14 @@ impl Outlet {
                 self.sink.call_arguments(index, address(text), text.len());
             }
             Delta::CallEnd {
-                index, complete, ..
-            } => self.sink.call_end(index, complete),
+                index,
+                complete,
+                status,
+            } => {
+                let status = serde_json::to_string(&status).expect("a status is plain data");
+                self.sink
+                    .call_end(index, complete, status.trim_matches('"'));
+            }
             Delta::Diagnostic { .. } => {
                 let json = serde_json::to_string(&self.message.diagnostics.last());
                 self.sink

@@ -1,7 +1,7 @@
-import type { ChatCompletionChunk } from "./types.js";
+import type { ChatCompletionChunk } from "./types.ts";
 
 /** The chunks of one answer, kept until they are read. A failure follows the chunks before it. */
-export class Chunks {
+export class ChunkQueue {
   readonly #outcome: Promise<unknown>;
   readonly #stop: () => void;
   readonly #signal: AbortSignal | undefined;

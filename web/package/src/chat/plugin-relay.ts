@@ -1,9 +1,9 @@
 /** Carries a model's calls to its plugins, so that they pass the same watchdog as any other. */
 
-import type { Plugin } from "../plugin/index.js";
-import type { Sandbox } from "../plugin/sandbox.js";
-import type { Reply } from "../runner.js";
-import type { Description } from "../types.js";
+import type { Plugin } from "../plugin/index.ts";
+import type { Sandbox } from "../plugin/sandbox.ts";
+import type { Reply, Request } from "../runner.ts";
+import type { Description } from "../types.ts";
 
 let nextModel = 0;
 
@@ -11,7 +11,7 @@ export class PluginRelay {
   readonly #model = nextModel++;
   readonly #plugins: Plugin[] = [];
   /** An instance stays in the sandbox where it began, even after its plugin has been restarted. */
-  readonly #homes = new Map<number, Promise<Sandbox>>();
+  readonly #sandboxes = new Map<number, Promise<Sandbox>>();
 
   /** What the model's thread needs to know of `plugin`. */
   register(plugin: Plugin): { id: number; fileName: string; description: Description } {
@@ -23,15 +23,15 @@ export class PluginRelay {
     };
   }
 
-  async call(plugin: number, instance: number, request: string): Promise<Reply> {
-    const home = this.#homes.get(instance) ?? this.#plugins[plugin]!.sandbox();
-    this.#homes.set(instance, home);
-    return (await home).call("callInstance", this.#model, instance, request);
+  async call(plugin: number, instance: number, request: Request): Promise<Reply> {
+    const sandbox = this.#sandboxes.get(instance) ?? this.#plugins[plugin]!.sandbox();
+    this.#sandboxes.set(instance, sandbox);
+    return (await sandbox).call("callInstance", this.#model, instance, request);
   }
 
   async release(instance: number): Promise<void> {
-    const home = this.#homes.get(instance);
-    this.#homes.delete(instance);
-    await (await home)?.call("releaseInstance", this.#model, instance);
+    const sandbox = this.#sandboxes.get(instance);
+    this.#sandboxes.delete(instance);
+    await (await sandbox)?.call("releaseInstance", this.#model, instance);
   }
 }

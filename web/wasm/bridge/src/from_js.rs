@@ -3,8 +3,9 @@
 use toolsift_stream::{
     CallIdRule, Description, Dialect, Options, ReasoningStyle, UnknownTools, read_tools,
 };
-use toolsift_web_bridge::Value;
 use wasm_bindgen::JsError;
+
+use crate::Value;
 
 fn text(object: &Value, key: &str) -> Option<String> {
     Some(object.get(key)?.text())
@@ -24,7 +25,7 @@ fn name(object: &Value) -> String {
 }
 
 /// The part of a valid description that parsing uses: the names and the rules for call ids.
-pub(crate) fn description(description: &Value) -> Description {
+pub fn description(description: &Value) -> Description {
     Description {
         name: name(description),
         version: text(description, "version").unwrap_or_default(),
@@ -56,7 +57,7 @@ fn call_id(rule: Value) -> Option<CallIdRule> {
 }
 
 /// The options but for the vocabulary. `tools` and `dialectOptions` are JSON by now.
-pub(crate) fn options(options: &Value) -> Result<Options, JsError> {
+pub fn options(options: &Value) -> Result<Options, JsError> {
     let tools = (text(options, "tools")
         .as_deref()
         .map_or(Ok(None), read_tools))

@@ -1,7 +1,7 @@
 /** Starts the sandbox's script on a thread of its own. */
 
 import script from "../../generated/sandbox-script.js";
-import { importFromNode } from "../files.js";
+import { importFromNode } from "../files.ts";
 
 /** Nothing may be fetched. The scripts that it allows are all made in the sandbox itself. */
 const POLICY =
@@ -19,11 +19,11 @@ const FRAME = `<!doctype html>
 </script>`;
 
 /** Serves `port` from a new thread, and returns the function that ends that thread. */
-export function isolate(port: MessagePort): Promise<() => void> {
-  return typeof document === "undefined" ? isolateInNode(port) : isolateInFrame(port);
+export function startThread(port: MessagePort): Promise<() => void> {
+  return typeof document === "undefined" ? startInNode(port) : startInFrame(port);
 }
 
-async function isolateInFrame(port: MessagePort): Promise<() => void> {
+async function startInFrame(port: MessagePort): Promise<() => void> {
   const frame = document.createElement("iframe");
   frame.sandbox.add("allow-scripts");
   frame.hidden = true;
@@ -37,7 +37,7 @@ async function isolateInFrame(port: MessagePort): Promise<() => void> {
   return () => frame.remove();
 }
 
-async function isolateInNode(port: MessagePort): Promise<() => void> {
+async function startInNode(port: MessagePort): Promise<() => void> {
   if (!globalThis.process?.versions?.node) {
     throw new Error(
       "plugins need a page to hold their sandbox, so they cannot be loaded in a worker",
