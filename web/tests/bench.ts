@@ -6,11 +6,11 @@ import { text } from "node:stream/consumers";
 
 import { listParsers, type Tool } from "toolsift";
 
-import { launch, visit } from "./support/browser.js";
-import { firstParse, gzippedBytes } from "./support/downloads.js";
-import { jsonLines } from "./support/native.js";
-import { ROOT } from "./support/paths.js";
-import { serve } from "./support/site.js";
+import { launch, visit } from "./support/browser.ts";
+import { firstParse, gzippedBytes } from "./support/downloads.ts";
+import { jsonLines } from "./support/native.ts";
+import { ROOT } from "./support/paths.ts";
+import { serve } from "./support/site.ts";
 
 const FIRST_PARSE_RUNS = 5;
 

@@ -5,12 +5,12 @@ import { after, afterEach, beforeEach, test } from "node:test";
 
 import type { Page } from "playwright-core";
 
-import { launch, visit } from "./support/browser.js";
-import { nativeAnswer } from "./support/native.js";
-import { ask, button, drop, loadModel, offerTools, select, send } from "./support/playground.js";
-import { fresh } from "./support/plugins.js";
-import { serve } from "./support/site.js";
-import { CALLS, tinyModel } from "./support/tiny-model.js";
+import { launch, visit } from "./support/browser.ts";
+import { nativeAnswer } from "./support/native.ts";
+import { ask, button, drop, loadModel, offerTools, send } from "./support/playground.ts";
+import { fresh } from "./support/plugins.ts";
+import { serve } from "./support/site.ts";
+import { CALLS, tinyModel } from "./support/tiny-model.ts";
 
 const models = { hermes: tinyModel(CALLS.hermes), fresh: tinyModel(CALLS.fresh) };
 const [browser, site] = await Promise.all([launch({ webGpu: true }), serve(models)]);
@@ -22,10 +22,10 @@ beforeEach(async () => {
 });
 afterEach(() => page.close());
 
-function detected(parser: string): Promise<void> {
-  return select(page, "Format")
-    .filter({ hasText: `Detected: ${parser}` })
-    .waitFor();
+async function detected(parser: string): Promise<void> {
+  const isShown = (label: string) =>
+    [...document.querySelectorAll("input")].some(({ value }) => value === label);
+  await page.waitForFunction(isShown, `Detected: ${parser}`);
 }
 
 /** The weights are random, so only the constraint can make this a call. */
@@ -87,4 +87,81 @@ test("the stop button ends an answer", async () => {
 
 test("a folder with no model gets an error", async () => {
   await assert.rejects(loadModel(page, "/nothing"), /There is no config\.json in .*\/nothing\//);
+});
+
+test("a refused message does not block the next, and sending scrolls to the answer", async () => {
+  await loadModel(page, "/hermes");
+  await offerTools(page, []);
+  await page.getByLabel("Token limit").fill("4");
+  await page.getByLabel("Your message").fill("Far too long.\n".repeat(3000));
+  await button(page, "Send").click();
+  assert.match(await page.locator(".answer").getByRole("alert").innerText(), /context/);
+  await page.locator(".turns").evaluate((box) => box.scrollTo({ top: 0 }));
+
+  await ask(page, "Short.");
+  assert.match(await page.locator(".footnote").last().innerText(), /^4 tokens/);
+  const below = await page
+    .locator(".turns")
+    .evaluate((box) => box.scrollHeight - box.scrollTop - box.clientHeight);
+  assert.ok(below < 2, `${below} px are out of view`);
+});
+
+test("a double click on Send does not stop the answer", async () => {
+  await loadModel(page, "/hermes");
+  await offerTools(page, []);
+  await page.getByLabel("Token limit").fill("16");
+  await page.getByLabel("Your message").fill("Go on.");
+  await button(page, "Send").dblclick();
+  assert.match(
+    await page.locator('.answer[aria-busy="false"] .footnote').innerText(),
+    /^16 tokens/,
+  );
+});
+
+test("a call that is cut off has its warning", async () => {
+  await loadModel(page, "/hermes");
+  await offerTools(page, ["Unit conversion"]);
+  await page.getByLabel("Require a call first").check();
+  await page.getByLabel("Token limit").fill("50");
+  await ask(page, "Convert.");
+  assert.equal(
+    await page.locator(".answer .call-head small").innerText(),
+    "Cut off: must not be run",
+  );
+});
+
+test("the view and the model are remembered, and a stored model can be removed", async () => {
+  await loadModel(page, "/hermes");
+  await page.reload();
+  assert.equal(await page.getByLabel("Hugging Face id").inputValue(), "/hermes");
+  const stored = page.getByRole("group", { name: "Stored in this browser" });
+  assert.match(await stored.innerText(), /\/hermes\/\s+\d+ [KM]B/);
+  await stored.getByRole("button", { name: "Remove" }).click();
+  await stored.waitFor({ state: "detached" });
+
+  await button(page, "Qwen/Qwen3-0.6B").click();
+  assert.equal(await page.getByLabel("Hugging Face id").inputValue(), "Qwen/Qwen3-0.6B");
+});
+
+test("after a lost device the page says what to do, and that works", async () => {
+  await loadModel(page, "/hermes");
+  await offerTools(page, []);
+  await page.getByLabel("Token limit").fill("4");
+  await page.workers()[0]!.evaluate(() => {
+    const { createCommandEncoder } = GPUDevice.prototype;
+    GPUDevice.prototype.createCommandEncoder = function (descriptor) {
+      this.destroy();
+      return createCommandEncoder.call(this, descriptor);
+    };
+  });
+  await page.getByLabel("Your message").fill("Go on.");
+  await button(page, "Send").click();
+  assert.match(
+    await page.locator(".loader").getByRole("alert").innerText(),
+    /^The browser lost its connection to the GPU\. Load the model again/,
+  );
+
+  await button(page, "Load model").click();
+  await ask(page, "Once more.");
+  assert.match(await page.locator(".footnote").last().innerText(), /^4 tokens/);
 });

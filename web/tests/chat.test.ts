@@ -7,10 +7,10 @@ import { after, test } from "node:test";
 
 import type { ChatCompletion, ChatRequest, Progress } from "toolsift/chat";
 
-import { launch, visit } from "./support/browser.js";
-import { rogue } from "./support/plugins.js";
-import { serve } from "./support/site.js";
-import { CALLS, tinyModel } from "./support/tiny-model.js";
+import { launch, visit } from "./support/browser.ts";
+import { rogue } from "./support/plugins.ts";
+import { serve } from "./support/site.ts";
+import { CALLS, tinyModel } from "./support/tiny-model.ts";
 
 const tiny = tinyModel(CALLS.hermes);
 const [browser, site] = await Promise.all([launch({ webGpu: true }), serve({ tiny })]);
@@ -87,7 +87,7 @@ test("a refused request has OpenAI's code", async () => {
 });
 
 test("a second load reports its progress and downloads nothing of the model", async () => {
-  const earlier = site.requests.length;
+  const earlier = site.downloads.length;
   const last = await page.evaluate(async () => {
     const reports: Progress[] = [];
     const { loadModel } = await import("toolsift/chat");
@@ -97,7 +97,7 @@ test("a second load reports its progress and downloads nothing of the model", as
   const { size } = statSync(join(tiny, "model.safetensors"));
   assert.deepEqual(last, { file: "model.safetensors", loaded: size, total: size });
   assert.deepEqual(
-    site.requests.slice(earlier).filter((path) => path.startsWith("/tiny")),
+    site.downloads.slice(earlier).filter((path) => path.startsWith("/tiny")),
     [],
   );
 });

@@ -2,12 +2,12 @@
 
 import assert from "node:assert/strict";
 
-import { TOOLS } from "../playground/src/chat/tools.js";
-import { launch, visit } from "./support/browser.js";
-import { nativeAnswer } from "./support/native.js";
-import { cachedModel, GRANITE } from "./support/paths.js";
-import { loadModel, offerTools, send } from "./support/playground.js";
-import { serve } from "./support/site.js";
+import { TOOLS } from "../playground/src/chat/tools.ts";
+import { launch, visit } from "./support/browser.ts";
+import { nativeAnswer } from "./support/native.ts";
+import { cachedModel, GRANITE } from "./support/paths.ts";
+import { loadModel, offerTools, send } from "./support/playground.ts";
+import { serve } from "./support/site.ts";
 
 const QUESTION = "What is 1234 * 5678?";
 const calculator = TOOLS.find(({ label }) => label === "Calculator")!;

@@ -3,8 +3,12 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { type Delta, type Input, loadParser, parse } from "toolsift";
+import { type Delta, identify, type Input, loadParser, parse } from "toolsift";
+import { loadPlugin } from "toolsift/plugin";
 import { loadTokenizer } from "toolsift/tokenizer";
+
+import { toolsift } from "./support/native.ts";
+import { fresh } from "./support/plugins.ts";
 
 const CALL = '<tool_call>{"name": "find", "arguments": {"q": "tea"}}</tool_call>';
 const hermes = await loadParser("hermes");
@@ -85,4 +89,54 @@ test("bad input gets an error that names the cause", async () => {
   const stream = hermes.open();
   stream.finish();
   assert.throws(() => stream.push("late"), /already ended/);
+});
+
+test("end-of-turn ids that the tokenizer's files name are dropped at the end only", async () => {
+  const file = {
+    added_tokens: [
+      { id: 1, content: "<eos>" },
+      { id: 2, content: "<eot>" },
+    ],
+    model: { vocab: { a: 0 } },
+  };
+  const tokenizer = await loadTokenizer(
+    JSON.stringify(file),
+    '{"eos_token": "<eos>"}',
+    '{"eos_token_id": [2]}',
+  );
+  assert.equal(hermes.parse([0, 1, 0, 2, 1], { tokenizer }).message.content, "a<eos>a");
+});
+
+test("each call has a status, and a diagnostic has its offset in bytes", () => {
+  const statuses = {
+    complete: CALL,
+    mended: CALL.replace('"tea"', '"tea",'),
+    cut_off: CALL.slice(0, 50),
+    unreadable: CALL.replace('"tea"', '"tea" ???'),
+  };
+  for (const [status, text] of Object.entries(statuses)) {
+    const stream = hermes.open();
+    const deltas = [...stream.push(text), ...stream.finish()];
+    assert.equal(deltas.find((delta) => delta.type === "call-end")?.status, status);
+    assert.equal(hermes.parse(text).message.tool_calls?.[0]?.status, status);
+  }
+  const text = `茶${statuses.unreadable}`;
+  assert.equal(hermes.parse(text).diagnostics[0]?.offset, Buffer.from(text).indexOf("???"));
+});
+
+test("the parsers that read an output are named as they are natively, plugins included", async (context) => {
+  const kimi =
+    "<|tool_calls_section_begin|><|tool_call_begin|>functions.find:0<|tool_call_argument_begin|>{}<|tool_call_end|><|tool_calls_section_end|>";
+  assert.equal((await identify(kimi))[0], "kimi_k2");
+  for (const output of [kimi, CALL]) {
+    const native = JSON.parse(toolsift(["detect", "--json", "--output", "-"], output));
+    assert.deepEqual(await identify(output), [native.parser, ...native.also_matched]);
+  }
+  assert.deepEqual(await identify("Just words."), []);
+
+  const plugin = await loadPlugin(new Uint8Array(fresh()));
+  context.after(() => plugin.close());
+  assert.deepEqual(await identify("<call>wait {}</call>", { plugins: [plugin] }), ["fresh"]);
+  assert.ok(!(await identify(CALL, { plugins: [plugin] })).includes("fresh"));
+  await assert.rejects(identify(CALL, { tools: "[{" }), /the tools are not valid/);
 });

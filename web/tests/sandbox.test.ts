@@ -5,17 +5,17 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 
-import { launch, visit } from "./support/browser.js";
-import { scratchFolder } from "./support/paths.js";
-import { rogue } from "./support/plugins.js";
-import { serve } from "./support/site.js";
+import { launch, visit } from "./support/browser.ts";
+import { scratchFolder } from "./support/paths.ts";
+import { rogue } from "./support/plugins.ts";
+import { serve } from "./support/site.ts";
 
 const files = scratchFolder();
 writeFileSync(join(files, "rogue.wasm"), rogue());
 writeFileSync(join(files, "stuck.wasm"), rogue("loops-in-describe"));
 writeFileSync(join(files, "short.wasm"), rogue().subarray(0, 2000));
 
-const [browser, site] = await Promise.all([launch(), serve({ files })]);
+const [browser, site] = await Promise.all([launch({ exposeGc: true }), serve({ files })]);
 after(() => browser.close());
 const page = await visit(browser, site.url);
 
@@ -93,3 +93,42 @@ test("a file that cannot serve is refused with the reason", async () => {
   );
   await assert.rejects(page.evaluate(loadInPage, "absent.wasm"), /not a WebAssembly component/);
 });
+
+/** Runs in the sandbox's thread, which may collect its garbage on request. */
+function countInstances(): void {
+  const instances: WeakRef<object>[] = [];
+  WebAssembly.Instance = new Proxy(WebAssembly.Instance, {
+    construct(original, parameters) {
+      const instance = Reflect.construct(original, parameters);
+      instances.push(new WeakRef(instance));
+      return instance;
+    },
+  });
+  const alive = async () => {
+    await gc!({ type: "major", execution: "async" });
+    return instances.filter((instance) => instance.deref()).length;
+  };
+  Object.assign(globalThis, { alive });
+}
+
+for (const end of ["abort", "cancel"] as const) {
+  test(`a piped stream frees its instance at ${end}`, async () => {
+    const other = await visit(browser, site.url);
+    const loaded = await other.evaluateHandle(loadInPage, "rogue.wasm");
+    const [worker] = other.workers();
+    await worker!.evaluate(countInstances);
+    const pipe = await loaded.evaluateHandle(async (rogueParser) => {
+      const { readable, writable } = rogueParser.transform();
+      const [reader, writer] = [readable.getReader(), writable.getWriter()];
+      await Promise.all([writer.write("hello"), reader.read()]);
+      return { abort: () => writer.abort(), cancel: () => reader.cancel() };
+    });
+    assert.notEqual(await worker!.evaluate("alive()"), 0);
+
+    await pipe.evaluate((ends, how) => ends[how](), end);
+    // Calls take turns, so this one is answered after the stream has been closed.
+    await loaded.evaluate((rogueParser) => rogueParser.open({ tools: "[{" }).catch(() => {}));
+    assert.equal(await worker!.evaluate("alive()"), 0);
+    await other.close();
+  });
+}

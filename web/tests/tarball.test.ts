@@ -10,10 +10,10 @@ import { pathToFileURL } from "node:url";
 
 import { version as viteVersion } from "vite";
 
-import { launch, visit } from "./support/browser.js";
-import { ROOT, scratchFolder } from "./support/paths.js";
-import { fresh } from "./support/plugins.js";
-import { serve } from "./support/site.js";
+import { launch, visit } from "./support/browser.ts";
+import { ROOT, scratchFolder } from "./support/paths.ts";
+import { fresh } from "./support/plugins.ts";
+import { serve } from "./support/site.ts";
 
 const project = scratchFolder();
 

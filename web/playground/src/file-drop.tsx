@@ -1,12 +1,11 @@
 import type { JSX } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 
-/** Takes files that are dropped anywhere on the page, or picked with its button. */
-export function FileDrop({ onFile }: { onFile: (file: File) => void }): JSX.Element {
+/** Takes files that are dropped anywhere on the page. */
+export function FileDrop({ onFile }: { onFile: (file: File) => void }): JSX.Element | null {
   const [dragging, setDragging] = useState(false);
-  const picker = useRef<HTMLInputElement>(null);
 
-  useEffect(() => {
+  useLayoutEffect(() => {
     const follow = (event: DragEvent) => {
       if (!event.dataTransfer?.types.includes("Files")) return;
       event.preventDefault();
@@ -21,24 +20,6 @@ export function FileDrop({ onFile }: { onFile: (file: File) => void }): JSX.Elem
     return () => mounted.abort();
   }, [onFile]);
 
-  const pick = (input: HTMLInputElement) => {
-    for (const file of input.files ?? []) onFile(file);
-    // Otherwise picking a rebuilt file of the same name would be no change.
-    input.value = "";
-  };
-  return (
-    <>
-      <button title="Or drop a .wasm file on the page" onClick={() => picker.current?.click()}>
-        Add parser
-      </button>
-      <input
-        ref={picker}
-        type="file"
-        accept=".wasm"
-        hidden
-        onChange={(event) => pick(event.currentTarget)}
-      />
-      {dragging && <div class="drop-zone">Drop a .wasm component to use it as a parser</div>}
-    </>
-  );
+  if (!dragging) return null;
+  return <div class="drop-zone">Drop a .wasm parser, or a .jsonl file of turns</div>;
 }

@@ -3,8 +3,8 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 
 const SLACK_PIXELS = 48;
 
-/** Keeps a box scrolled to its end as it fills, unless the reader has scrolled away. */
-export function useFollowEnd<Box extends HTMLElement>(): RefObject<Box | null> {
+/** Keeps a box scrolled to its end as it fills, unless the reader has scrolled away since `restart` changed. */
+export function useFollowEnd<Box extends HTMLElement>(restart?: unknown): RefObject<Box | null> {
   const box = useRef<Box>(null);
   const before = box.current;
   const atEnd =
@@ -12,5 +12,6 @@ export function useFollowEnd<Box extends HTMLElement>(): RefObject<Box | null> {
   useLayoutEffect(() => {
     if (atEnd) box.current?.scrollTo({ top: box.current.scrollHeight });
   });
+  useLayoutEffect(() => void box.current?.scrollTo({ top: box.current.scrollHeight }), [restart]);
   return box;
 }

@@ -1,6 +1,6 @@
 import { render } from "preact";
 
-import { App } from "./app.js";
+import { App } from "./app.tsx";
 import "./styles/base.css";
 import "./styles/message.css";
 import "./styles/parse.css";

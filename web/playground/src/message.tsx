@@ -1,41 +1,26 @@
 /** An assistant's message, as it grows. */
 
 import type { JSX } from "preact";
-import type { Message, OpenAIDelta, ToolCall } from "toolsift";
+import type { CallStatus, Message, ToolCall } from "toolsift";
 
-export const EMPTY_MESSAGE: Message = { role: "assistant", content: null };
-
-export function withDelta(message: Message, delta: OpenAIDelta | undefined): Message {
-  const grown = { ...message };
-  if (delta?.content) grown.content = (message.content ?? "") + delta.content;
-  if (delta?.reasoning_content) {
-    grown.reasoning_content = (message.reasoning_content ?? "") + delta.reasoning_content;
-  }
-  for (const { index, id = "", function: part } of delta?.tool_calls ?? []) {
-    const calls = (grown.tool_calls = [...(grown.tool_calls ?? [])]);
-    const call = calls[index] ?? {
-      id,
-      type: "function",
-      function: { name: part.name ?? "", arguments: "" },
-    };
-    calls[index] = {
-      ...call,
-      function: { ...call.function, arguments: call.function.arguments + part.arguments },
-    };
-  }
-  return grown;
-}
+const STATUS_LABELS: Record<CallStatus, string | undefined> = {
+  complete: undefined,
+  mended: "Mended",
+  cut_off: "Cut off: must not be run",
+  unreadable: "Unreadable: must not be run",
+};
 
 export function isEmpty({ content, reasoning_content, tool_calls }: Message): boolean {
-  return !content && !reasoning_content && !tool_calls;
+  return !content && !reasoning_content && !tool_calls?.length;
 }
 
 function Call({ call, result }: { call: ToolCall; result: string | undefined }): JSX.Element {
+  const status = call.status ?? "complete";
   return (
-    <div class={call.incomplete ? "call-card incomplete" : "call-card"}>
+    <div class={`call-card ${status}`}>
       <div class="call-head">
         <strong>{call.function.name}</strong>
-        <small>{call.incomplete ? "Incomplete: must not be run" : call.id}</small>
+        <small>{STATUS_LABELS[status] ?? call.id}</small>
       </div>
       <pre class="call-arguments">{call.function.arguments}</pre>
       {result !== undefined && <pre class="call-result">{result}</pre>}

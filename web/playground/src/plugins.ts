@@ -1,35 +1,16 @@
-/** The parsers that the visitor has added. */
+/** The plugins that the visitor has added. */
 
-import { useCallback, useRef, useState } from "preact/hooks";
-import { type Description, listParsers } from "toolsift";
+import { useCallback, useRef } from "preact/hooks";
 import type { Plugin } from "toolsift/plugin";
 
-import { messageOf } from "./errors.js";
-import { type Tone } from "./notice.js";
-
-export const BUILTINS = listParsers();
-
-interface News {
-  tone: Tone;
-  text: string;
-}
+import { messageOf } from "./errors.ts";
+import { BUILTINS, sharedName } from "./formats.ts";
+import type { Status } from "./notice.tsx";
 
 interface Plugins {
   /** The newest is last. */
   plugins: readonly Plugin[];
-  news: News | undefined;
   add(file: File): Promise<void>;
-  dismiss(): void;
-}
-
-function namesIn({ dialects }: Description): string[] {
-  return dialects
-    .flatMap(({ name, aliases }) => [name, ...aliases])
-    .map((name) => name.toLowerCase());
-}
-
-function sharedName(one: Description, other: Description): string | undefined {
-  return namesIn(one).find((name) => namesIn(other).includes(name));
 }
 
 /** A plugin replaces earlier ones that have one of its names, but never a built-in parser. */
@@ -46,22 +27,25 @@ function withPlugin(plugins: readonly Plugin[], added: Plugin): Plugin[] {
   return [...plugins.filter((plugin) => !replaced.includes(plugin)), added];
 }
 
-export function usePlugins(): Plugins {
+/** `report` must render the caller again. */
+export function usePlugins(report: (status: Status) => void): Plugins {
   const plugins = useRef<readonly Plugin[]>([]);
-  const [news, setNews] = useState<News>();
 
-  const add = useCallback(async (file: File) => {
-    setNews({ tone: "busy", text: `Loading ${file.name}…` });
-    try {
-      const { loadPlugin } = await import("toolsift/plugin");
-      const plugin = await loadPlugin(file);
-      plugins.current = withPlugin(plugins.current, plugin);
-      const names = plugin.description.dialects.map(({ name }) => name).join(", ");
-      setNews({ tone: "info", text: `Added ${names} from ${file.name}. It runs in a sandbox.` });
-    } catch (error) {
-      setNews({ tone: "error", text: messageOf(error) });
-    }
-  }, []);
+  const add = useCallback(
+    async (file: File) => {
+      report({ tone: "busy", text: `Loading ${file.name}…` });
+      try {
+        const { loadPlugin } = await import("toolsift/plugin");
+        const plugin = await loadPlugin(file);
+        plugins.current = withPlugin(plugins.current, plugin);
+        const names = plugin.description.dialects.map(({ name }) => name).join(", ");
+        report({ tone: "info", text: `Added ${names} from ${file.name}. It runs in a sandbox.` });
+      } catch (error) {
+        report({ tone: "error", text: messageOf(error) });
+      }
+    },
+    [report],
+  );
 
-  return { plugins: plugins.current, news, add, dismiss: () => setNews(undefined) };
+  return { plugins: plugins.current, add };
 }

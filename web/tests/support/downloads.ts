@@ -4,9 +4,9 @@ import { gzipSync } from "node:zlib";
 
 import type { Browser } from "playwright-core";
 
-import { visit } from "./browser.js";
-import { ROOT } from "./paths.js";
-import type { Site } from "./site.js";
+import { visit } from "./browser.ts";
+import { ROOT } from "./paths.ts";
+import type { Site } from "./site.ts";
 
 /** The size of files in `web/`, each gzipped alone. */
 export function gzippedBytes(paths: string[]): number {

@@ -5,7 +5,7 @@ import { createInterface } from "node:readline";
 
 import type { ChatCompletion, ChatRequest } from "toolsift/chat";
 
-import { setting } from "./paths.js";
+import { setting } from "./paths.ts";
 
 export function toolsift(flags: string[], input = ""): string {
   return execFileSync(setting("TOOLSIFT"), flags, { input, encoding: "utf8", maxBuffer: Infinity });

@@ -1,10 +1,8 @@
 import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 
-/** This file runs from `web/build/tests/support`. */
-export const ROOT = fileURLToPath(new URL("../../../..", import.meta.url));
+export const ROOT = join(import.meta.dirname, "../../..");
 
 export const GRANITE = "ibm-granite/granite-4.0-350m";
 

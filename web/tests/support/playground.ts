@@ -14,6 +14,35 @@ export function select(page: Page, name: string): Locator {
   return page.getByRole("combobox", { name });
 }
 
+/** Waits until the Parse view shows the result of its current input. */
+export function parsed(page: Page): Promise<void> {
+  return page.locator('.replay[aria-busy="false"]').waitFor({ state: "attached" });
+}
+
+export async function paste(page: Page, text: string): Promise<void> {
+  await page.getByLabel("Model output").fill(text);
+  await parsed(page);
+}
+
+/** Through the clipboard. Chromium takes the text of `paste` line by line, which is slow for a long one. */
+export async function pasteLong(page: Page, text: string): Promise<void> {
+  await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
+  await page.evaluate((copied) => navigator.clipboard.writeText(copied), text);
+  await page.getByLabel("Model output").press("ControlOrMeta+a");
+  await page.keyboard.press("ControlOrMeta+v");
+  await parsed(page);
+}
+
+/** The runs of the transcript that became `role`. */
+export function coloured(page: Page, role: string): Promise<string[]> {
+  return page.locator(`.transcript .${role}`).allTextContents();
+}
+
+/** The names of the calls in the Parse view's message. */
+export function calls(page: Page): Promise<string[]> {
+  return region(page, "Message").locator(".call-head strong").allTextContents();
+}
+
 export async function drop(page: Page, name: string, bytes: Buffer): Promise<void> {
   await page.evaluate(
     async ([fileName, base64]) => {
@@ -36,7 +65,7 @@ export async function loadModel(
   await page.getByLabel("Hugging Face id").fill(model);
   await page.getByLabel("Quantise").setChecked(quantise);
   await button(page, "Load model").click();
-  const failure = page.getByRole("alert");
+  const failure = page.locator(".loader").getByRole("alert");
   await region(page, "Conversation").or(failure).waitFor();
   if (await failure.isVisible()) throw new Error(await failure.innerText());
 }

@@ -4,8 +4,8 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 
-import { toolsift } from "./native.js";
-import { ROOT, scratchFolder, setting } from "./paths.js";
+import { toolsift } from "./native.ts";
+import { ROOT, scratchFolder, setting } from "./paths.ts";
 
 const IDENTITY_BYTES = 48;
 

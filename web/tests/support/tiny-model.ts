@@ -3,7 +3,7 @@
 import { cpSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
-import { ROOT, scratchFolder } from "./paths.js";
+import { ROOT, scratchFolder } from "./paths.ts";
 
 const VOCABULARY_SIZE = 320;
 const ADDED_TOKENS = ["<|end|>", "<tool_call>", "</tool_call>"];

@@ -1,68 +1,114 @@
-/** Arithmetic on what a model wrote, which must never reach `eval`. */
+/** Arithmetic and units, in decimal numbers of 64 digits. What a model wrote never reaches `eval`. */
 
-import jsep from "jsep";
+import { all, type BigNumber, create, type MathNode } from "mathjs";
 
-const POWER_PRECEDENCE = 11;
 const MAX_CHARACTERS = 500;
+const SHOWN_DIGITS = 15;
 
-jsep.addBinaryOp("^", POWER_PRECEDENCE, true);
-jsep.addBinaryOp("**", POWER_PRECEDENCE, true);
+const math = create(all!, { number: "BigNumber", predictable: true });
 
-type Operation = (...operands: number[]) => number;
+/** By mathjs' names. The rest of mathjs has matrices, assignments and work without a bound. */
+const OPERATORS = [
+  "add",
+  "subtract",
+  "multiply",
+  "divide",
+  "mod",
+  "pow",
+  "unaryMinus",
+  "unaryPlus",
+];
+const TRIGONOMETRY = ["sin", "cos", "tan"];
+const FUNCTIONS = [
+  ...TRIGONOMETRY,
+  "asin",
+  "acos",
+  "atan",
+  "sqrt",
+  "cbrt",
+  "pow",
+  "abs",
+  "round",
+  "floor",
+  "ceil",
+  "exp",
+  "log",
+  "log2",
+  "log10",
+  "min",
+  "max",
+];
+const CONSTANTS = ["pi", "e"];
 
-const OPERATIONS = new Map<unknown, Operation>([
-  ["+", (left, right) => left + right],
-  ["-", (left, right) => left - right],
-  ["*", (left, right) => left * right],
-  ["/", (left, right) => left / right],
-  ["%", (left, right) => left % right],
-  ["^", Math.pow],
-  ["**", Math.pow],
-  ...(
-    [
-      "sqrt",
-      "abs",
-      "round",
-      "floor",
-      "ceil",
-      "exp",
-      "log",
-      "sin",
-      "cos",
-      "tan",
-      "min",
-      "max",
-    ] as const
-  ).map((name): [string, Operation] => [name, Math[name]]),
+/** Everyday spellings that mathjs lacks, or reads as other units. */
+const UNIT_ALIASES = new Map([
+  ["c", "degC"],
+  ["°c", "degC"],
+  ["f", "degF"],
+  ["°f", "degF"],
+  ["mph", "mi/h"],
+  ["kph", "km/h"],
+  ["pound", "lb"],
+  ["pounds", "lb"],
 ]);
 
-const CONSTANTS = new Map([
-  ["pi", Math.PI],
-  ["e", Math.E],
-]);
-
-function apply(name: unknown, operands: number[]): number {
-  const operation = OPERATIONS.get(name);
-  if (!operation) throw new Error(`unknown operation: ${String(name)}`);
-  return operation(...operands);
+function apply(name: string, allowed: string[], operands: MathNode[]): unknown {
+  if (!allowed.includes(name)) throw new Error(`unknown operation: ${name}`);
+  const value = Reflect.get(math, name)(...operands.map(evaluate));
+  // The last digits of pi are inexact, and sin(pi) is still 0.
+  return TRIGONOMETRY.includes(name) ? math.round(value, 50) : value;
 }
 
-function evaluate(expression: jsep.Expression): number {
-  const node = expression as jsep.CoreExpression;
-  if (node.type === "Literal" && typeof node.value === "number") return node.value;
-  if (node.type === "Identifier" && CONSTANTS.has(node.name)) return CONSTANTS.get(node.name)!;
-  if (node.type === "UnaryExpression") return apply(node.operator, [0, evaluate(node.argument)]);
-  if (node.type === "CallExpression") return apply(node.callee.name, node.arguments.map(evaluate));
-  if (node.type === "BinaryExpression")
-    return apply(node.operator, [node.left, node.right].map(evaluate));
+function valueOf(node: MathNode): unknown {
+  if (math.isConstantNode(node) && math.isBigNumber(node.value)) return node.value;
+  if (math.isSymbolNode(node) && CONSTANTS.includes(node.name)) return Reflect.get(math, node.name);
+  if (math.isParenthesisNode(node)) return evaluate(node.content);
+  if (math.isOperatorNode(node)) return apply(node.fn, OPERATORS, node.args);
+  if (math.isFunctionNode(node)) return apply(node.fn.name, FUNCTIONS, node.args);
   throw new Error("the expression is not arithmetic");
 }
 
-export function calculate(expression: string): number {
+/** Every step stays within the range of a double, which bounds the time that it takes. */
+function evaluate(node: MathNode): BigNumber {
+  const value = valueOf(node);
+  if (!math.isBigNumber(value) || !Number.isFinite(value.toNumber())) {
+    throw new Error("the result is not a finite number");
+  }
+  if (value.toNumber() === 0 && !value.isZero()) throw new Error("the result is too close to 0");
+  return value;
+}
+
+/** An integer that a double would round is given as its digits. */
+function shown(value: BigNumber): number | string {
+  const rounded = value.toSignificantDigits(60);
+  if (!rounded.isInteger() || rounded.abs().gte(1e60))
+    return value.toSignificantDigits(SHOWN_DIGITS).toNumber();
+  return Number.isSafeInteger(rounded.toNumber()) ? rounded.toNumber() + 0 : rounded.toFixed();
+}
+
+export function calculate(expression: string): number | string {
   if (expression.length > MAX_CHARACTERS)
     throw new Error(`the expression is over ${MAX_CHARACTERS} characters`);
-  // jsep would read a leading -2^2 as (-2)^2.
-  const value = evaluate(jsep(expression.replace(/(?<=^|[(,])\s*-/g, "0-")));
-  if (!Number.isFinite(value)) throw new Error("the result is not a finite number");
-  return value;
+  return shown(evaluate(math.parse(expression.replaceAll("**", "^"))));
+}
+
+function unitName(written: string): string {
+  const name = written
+    .trim()
+    .replace(/^degrees? (?=\w)/i, "")
+    .replace("metre", "meter");
+  // Letter case tells short symbols apart, such as MB and Mb, but not words.
+  return (
+    UNIT_ALIASES.get(name.toLowerCase()) ??
+    (/^[A-Z][a-z]{3,}$/.test(name) ? name.toLowerCase() : name)
+  );
+}
+
+export function convert(value: number, from: string, to: string): number | string {
+  const source = math.unit(math.bignumber(value), unitName(from));
+  const target = math.unit(unitName(to));
+  if (!source.equalBase(target)) throw new Error(`${from} and ${to} are not of the same measure`);
+  const result = math.bignumber(source.toNumeric(unitName(to)) as BigNumber);
+  // Scales with an offset leave a remainder in the last digits where the result is 0.
+  return shown(result.toDecimalPlaces(50));
 }

@@ -3,9 +3,9 @@
 import type { Message } from "toolsift";
 import type { ChatMessage, ChatRequest, Model } from "toolsift/chat";
 
-import { EMPTY_MESSAGE, withDelta } from "../message.js";
-import { messageOf } from "../errors.js";
-import { type LocalTool, runCall } from "./tools.js";
+import { messageOf } from "../errors.ts";
+import { EMPTY_MESSAGE, ended, withDelta } from "./growing-message.ts";
+import { type LocalTool, runCall } from "./tools.ts";
 
 const MAX_ROUNDS = 5;
 
@@ -27,6 +27,8 @@ export interface Answer {
   /** Why it ended early. */
   remark?: string;
   error?: string;
+  /** The request failed before any answer, for instance because it was too long. */
+  isRefused?: boolean;
 }
 
 export type Turn = { question: string } | Answer;
@@ -44,12 +46,22 @@ function toMessages(turn: Turn): ChatMessage[] {
   return [message, ...replies];
 }
 
+/** An exchange that ended in a refusal is left out, or every later request would be refused too. */
+function withoutRefused(turns: Turn[]): Turn[] {
+  const kept: Turn[] = [];
+  for (const turn of turns) {
+    if ("question" in turn || !turn.isRefused) kept.push(turn);
+    else kept.splice(kept.findLastIndex((earlier) => "question" in earlier));
+  }
+  return kept;
+}
+
 function toRequest(
   turns: Turn[],
   { parser, tools, requireCall, maxTokens }: Settings,
 ): ChatRequest {
   const request = {
-    messages: turns.flatMap(toMessages),
+    messages: withoutRefused(turns).flatMap(toMessages),
     max_tokens: maxTokens,
     tool_call_parser: parser || undefined,
   };
@@ -74,15 +86,14 @@ async function* generate(
   let answer: Answer = { message: EMPTY_MESSAGE, results: [], finished: false };
   yield answer;
   const began = performance.now();
+  let isAccepted = false;
   try {
-    const streaming = {
-      ...request,
-      stream: true,
-      stream_options: { include_usage: true },
-    } as const;
-    for await (const { choices, usage } of await model.chat.completions.create(streaming, {
-      signal,
-    })) {
+    const chunks = await model.chat.completions.create(
+      { ...request, stream: true, stream_options: { include_usage: true } },
+      { signal },
+    );
+    isAccepted = true;
+    for await (const { choices, usage } of chunks) {
       answer = { ...answer, message: withDelta(answer.message, choices[0]?.delta) };
       if (choices[0]?.finish_reason === "length") answer.remark = "Reached the token limit";
       if (usage)
@@ -95,9 +106,9 @@ async function* generate(
   } catch (error) {
     answer = signal.aborted
       ? { ...answer, remark: "Stopped" }
-      : { ...answer, error: messageOf(error) };
+      : { ...answer, error: messageOf(error), isRefused: !isAccepted };
   }
-  yield { ...answer, finished: true };
+  yield { ...answer, message: ended(answer.message), finished: true };
 }
 
 /** Goes on from `turns` until the model answers without a call, and yields each new state. */
@@ -114,7 +125,7 @@ export async function* converse(
     const calls = answer.message.tool_calls;
     if (!calls || answer.error || answer.remark) return;
 
-    const results = calls.map((call) => runCall(call, settings.tools));
+    const results = await Promise.all(calls.map((call) => runCall(call, settings.tools)));
     const remark = round === MAX_ROUNDS ? `Stopped after ${MAX_ROUNDS} rounds of calls` : undefined;
     yield (turns = [...turns, { ...answer, results, remark }]);
   }

@@ -2,9 +2,11 @@ import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { DEFAULT_MODEL, loadModel, type Model, type Progress, whyUnsupported } from "toolsift/chat";
 
-import { Checkbox } from "../checkbox.js";
-import { messageOf } from "../errors.js";
-import { Notice } from "../notice.js";
+import { Checkbox } from "../checkbox.tsx";
+import { messageOf } from "../errors.ts";
+import { Notice } from "../notice.tsx";
+import { useStored } from "../stored.ts";
+import { StoredModels, SuggestedModels } from "./models.tsx";
 
 interface Loading {
   cancel: AbortController;
@@ -18,12 +20,19 @@ function describe(progress: Progress | undefined): string {
   return `Loading weights: ${megabytes(progress.loaded)}${total} MB`;
 }
 
-export function Loader({ onLoad }: { onLoad: (model: Model) => void }): JSX.Element {
-  const [name, setName] = useState(DEFAULT_MODEL);
-  const [quantise, setQuantise] = useState(true);
+interface Props {
+  /** Why the last model stopped working. */
+  failure: string | undefined;
+  onLoad: (model: Model) => void;
+}
+
+export function Loader({ failure, onLoad }: Props): JSX.Element {
+  const [name, setName] = useStored("model", DEFAULT_MODEL);
+  const [quantise, setQuantise] = useStored("quantise", true);
+  const [token, setToken] = useState("");
   const [unsupported, setUnsupported] = useState<string>();
   const [loading, setLoading] = useState<Loading>();
-  const [error, setError] = useState<string>();
+  const [error, setError] = useState(failure);
   useEffect(() => void whyUnsupported().then(setUnsupported), []);
 
   const load = async (event: Event) => {
@@ -34,12 +43,13 @@ export function Loader({ onLoad }: { onLoad: (model: Model) => void }): JSX.Elem
     try {
       const model = await loadModel(name.trim(), {
         precision: quantise ? "int8" : "full",
+        token: token.trim() || undefined,
         signal: cancel.signal,
         onProgress: (progress) => setLoading({ cancel, progress }),
       });
       onLoad(model);
-    } catch (failure) {
-      if (!cancel.signal.aborted) setError(messageOf(failure));
+    } catch (cause) {
+      if (!cancel.signal.aborted) setError(messageOf(cause));
     }
     setLoading(undefined);
   };
@@ -50,16 +60,28 @@ export function Loader({ onLoad }: { onLoad: (model: Model) => void }): JSX.Elem
       <h2>Run a model in this tab</h2>
       <p>
         It generates on your GPU and calls a calculator, a clock and a unit converter. What you type
-        stays on this device. The default model is a 700 MB download, which the browser keeps.
+        stays on this device. The browser keeps the download.
       </p>
+      {(unsupported ?? error) && <Notice tone="error">{unsupported ?? error}</Notice>}
       <fieldset disabled={Boolean(loading ?? unsupported)}>
         <label class="field">
-          <span>Hugging Face id, or the URL of a folder</span>
+          <span>Hugging Face id or page, or the URL of a folder</span>
           <input
             required
             spellcheck={false}
             value={name}
             onInput={(event) => setName(event.currentTarget.value)}
+          />
+        </label>
+        <SuggestedModels onPick={setName} />
+        <label class="field">
+          <span>Access token</span>
+          <input
+            type="password"
+            autocomplete="off"
+            placeholder="For gated models. It is not stored."
+            value={token}
+            onInput={(event) => setToken(event.currentTarget.value)}
           />
         </label>
         <Checkbox
@@ -82,7 +104,7 @@ export function Loader({ onLoad }: { onLoad: (model: Model) => void }): JSX.Elem
           </button>
         </div>
       )}
-      {(unsupported ?? error) && <Notice tone="error">{unsupported ?? error}</Notice>}
+      {!loading && <StoredModels onPick={setName} />}
     </form>
   );
 }

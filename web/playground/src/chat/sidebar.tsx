@@ -3,12 +3,12 @@ import { useEffect, useState } from "preact/hooks";
 import type { Model } from "toolsift/chat";
 import type { Plugin } from "toolsift/plugin";
 
-import { Checkbox } from "../checkbox.js";
-import { messageOf } from "../errors.js";
-import { Notice } from "../notice.js";
-import { ParserSelect } from "../parser-select.js";
-import type { Settings } from "./conversation.js";
-import { type LocalTool, TOOLS } from "./tools.js";
+import { Checkbox } from "../checkbox.tsx";
+import { messageOf } from "../errors.ts";
+import { FormatPicker } from "../format-picker.tsx";
+import { Notice } from "../notice.tsx";
+import type { Settings } from "./conversation.ts";
+import { type LocalTool, TOOLS } from "./tools.ts";
 
 /** Hands the plugins to the model, and asks which parser its template calls for. */
 function useDetection(
@@ -53,7 +53,7 @@ export function Sidebar({ model, plugins, settings, onChange, onUnload }: Props)
             {precision} weights · {contextLength.toLocaleString("en")} tokens · {device}
           </small>
         </p>
-        <ParserSelect
+        <FormatPicker
           value={settings.parser}
           plugins={plugins}
           automatic={`Detected: ${detection.parser ?? "…"}`}

@@ -2,27 +2,40 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Model } from "toolsift/chat";
 
-import { useFollowEnd } from "../follow-end.js";
-import { converse, type Settings, type Turn } from "./conversation.js";
-import { TurnView } from "./turn.js";
+import { useFollowEnd } from "../follow-end.ts";
+import { useStored } from "../stored.ts";
+import { converse, type Settings, type Turn } from "./conversation.ts";
+import { TurnView } from "./turn.tsx";
 
 const SUGGESTIONS = ["What is 1234 * 5678?", "What time is it?", "Convert 42 km to miles."];
 
+interface Props {
+  model: Model;
+  settings: Settings;
+  turns: Turn[];
+  onTurns: (turns: Turn[]) => void;
+}
+
 /** The conversation, and the box to add to it. */
-export function Thread({ model, settings }: { model: Model; settings: Settings }): JSX.Element {
-  const [turns, setTurns] = useState<Turn[]>([]);
-  const [draft, setDraft] = useState("");
+export function Thread({ model, settings, turns, onTurns }: Props): JSX.Element {
+  const [draft, setDraft] = useStored("draft", "");
   const [running, setRunning] = useState<AbortController>();
-  const scroller = useFollowEnd<HTMLDivElement>();
+  const scroller = useFollowEnd<HTMLDivElement>(turns.findLast((turn) => "question" in turn));
 
   const ask = async (question: string) => {
     if (running || question === "") return;
     const stop = new AbortController();
     setRunning(stop);
-    setDraft("");
+    if (question === draft.trim()) setDraft("");
     for await (const next of converse(model, [...turns, { question }], settings, stop.signal))
-      setTurns(next);
+      onTurns(next);
     setRunning(undefined);
+  };
+  const sendOrStop = ({ detail: clicks }: MouseEvent) => {
+    // The second click of a double click on Send would land on Stop.
+    if (clicks > 1) return;
+    if (running) running.abort();
+    else void ask(draft.trim());
   };
   const onKeyDown = (event: KeyboardEvent) => {
     if (event.key === "Escape") running?.abort();
@@ -38,7 +51,7 @@ export function Thread({ model, settings }: { model: Model; settings: Settings }
         <button
           class="quiet"
           disabled={Boolean(running) || turns.length === 0}
-          onClick={() => setTurns([])}
+          onClick={() => onTurns([])}
         >
           Clear
         </button>
@@ -69,7 +82,7 @@ export function Thread({ model, settings }: { model: Model; settings: Settings }
           onInput={(event) => setDraft(event.currentTarget.value)}
           onKeyDown={onKeyDown}
         />
-        <button class="primary" onClick={() => (running ? running.abort() : ask(draft.trim()))}>
+        <button class="primary" onClick={sendOrStop}>
           {running ? "Stop" : "Send"}
         </button>
       </div>

@@ -1,16 +1,14 @@
 /** The tools that the model may call. They run in the page. */
 
-import { convert, type Length } from "convert";
 import type { FunctionDefinition, ToolCall } from "toolsift";
 
-import { messageOf } from "../errors.js";
-import { calculate } from "./calculator.js";
+import { messageOf } from "../errors.ts";
 
 export interface LocalTool {
   label: string;
   definition: FunctionDefinition;
   /** Its schema is strict, so the engine guarantees the arguments' types. */
-  run(values: never): object;
+  run(values: never): object | Promise<object>;
 }
 
 function define(
@@ -30,16 +28,16 @@ function define(
   return { name, description, parameters, strict: true };
 }
 
-/** Drops the noise of binary floats. */
-function rounded(value: number): number {
-  return Number(value.toPrecision(15));
-}
+/** It is large, so it is downloaded at the first call. */
+const calculator = () => import("./calculator.ts");
 
 export const TOOLS: readonly LocalTool[] = [
   {
     label: "Calculator",
     definition: define("calculate", "Evaluate an arithmetic expression.", { expression: "string" }),
-    run: ({ expression }: { expression: string }) => ({ result: rounded(calculate(expression)) }),
+    run: async ({ expression }: { expression: string }) => ({
+      result: (await calculator()).calculate(expression),
+    }),
   },
   {
     label: "Clock",
@@ -57,23 +55,22 @@ export const TOOLS: readonly LocalTool[] = [
         to: "string",
       },
     ),
-    // The library checks units as it runs, so one measure's type can stand for all.
-    run: ({ value, from, to }: { value: number; from: Length; to: Length }) => ({
-      result: rounded(convert(value, from).to(to)),
+    run: async ({ value, from, to }: { value: number; from: string; to: string }) => ({
+      result: (await calculator()).convert(value, from, to),
       unit: to,
     }),
   },
 ];
 
 /** The call's result as JSON. A failure is a result too, so that the model can try again. */
-export function runCall(
+export async function runCall(
   { function: { name, arguments: json } }: ToolCall,
   offered: readonly LocalTool[],
-): string {
+): Promise<string> {
   try {
     const tool = offered.find(({ definition }) => definition.name === name);
     if (!tool) throw new Error(`there is no tool named ${name}`);
-    return JSON.stringify(tool.run(JSON.parse(json) as never));
+    return JSON.stringify(await tool.run(JSON.parse(json) as never));
   } catch (error) {
     return JSON.stringify({ error: messageOf(error) });
   }

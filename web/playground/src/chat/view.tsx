@@ -3,22 +3,36 @@ import { useState } from "preact/hooks";
 import type { Model } from "toolsift/chat";
 import type { Plugin } from "toolsift/plugin";
 
-import type { Settings } from "./conversation.js";
-import { Loader } from "./loader.js";
-import { Sidebar } from "./sidebar.js";
-import { Thread } from "./thread.js";
-import { TOOLS } from "./tools.js";
+import { messageOf } from "../errors.ts";
+import type { Settings, Turn } from "./conversation.ts";
+import { Loader } from "./loader.tsx";
+import { Sidebar } from "./sidebar.tsx";
+import { Thread } from "./thread.tsx";
+import { TOOLS } from "./tools.ts";
 
 const DEFAULTS: Settings = { parser: "", tools: TOOLS, requireCall: false, maxTokens: 1024 };
 
-export function ChatView({ plugins }: { plugins: readonly Plugin[] }): JSX.Element {
-  const [model, setModel] = useState<Model>();
+interface Props {
+  plugins: readonly Plugin[];
+}
+
+export function ChatView({ plugins }: Props): JSX.Element {
+  const [{ model, failure }, setLoaded] = useState<{ model?: Model; failure?: string }>({});
   const [settings, setSettings] = useState(DEFAULTS);
-  if (!model) return <Loader onLoad={setModel} />;
+  // Kept here, so that the conversation goes on after a model has been loaded again.
+  const [turns, setTurns] = useState<Turn[]>([]);
+
+  const adopt = (loaded: Model) => {
+    setLoaded({ model: loaded });
+    void loaded.ended.then((reason) =>
+      setLoaded((now) => (now.model === loaded ? { failure: messageOf(reason) } : now)),
+    );
+  };
+  if (!model) return <Loader failure={failure} onLoad={adopt} />;
 
   const unload = () => {
+    setLoaded({});
     model.close();
-    setModel(undefined);
   };
   return (
     <div class="chat-view">
@@ -29,7 +43,7 @@ export function ChatView({ plugins }: { plugins: readonly Plugin[] }): JSX.Eleme
         onChange={(change) => setSettings((current) => ({ ...current, ...change }))}
         onUnload={unload}
       />
-      <Thread model={model} settings={settings} />
+      <Thread model={model} settings={settings} turns={turns} onTurns={setTurns} />
     </div>
   );
 }

@@ -1,46 +1,46 @@
 import type { JSX } from "preact";
 import type { Delta } from "toolsift";
 
-import { useFollowEnd } from "../follow-end.js";
-import { ROLE_OF } from "./segments.js";
-import type { Step } from "./trace.js";
+import { useFollowEnd } from "../follow-end.ts";
+import { describeEnding } from "./ending.ts";
+import { ROLE_OF, type Trace } from "./trace.ts";
 
 const MAX_ROWS = 300;
+const MAX_ROW_CHARACTERS = 500;
 
 function summary(delta: Delta): string {
   switch (delta.type) {
     case "call-start":
       return delta.name;
     case "call-end":
-      return delta.complete ? "complete" : "incomplete";
+      return delta.status.replace("_", " ");
     case "diagnostic":
       return delta.message;
     case "finish":
-      return delta.result.finish_reason;
-    default:
-      return delta.text.replaceAll("\n", "↵");
+      return describeEnding(delta.result);
+    default: {
+      const start = delta.text.slice(0, MAX_ROW_CHARACTERS);
+      return start.replaceAll("\n", "↵") + (start === delta.text ? "" : "…");
+    }
   }
 }
 
 /** What each step released. */
-export function Deltas({ steps }: { steps: Step[] }): JSX.Element {
+export function Deltas({ trace, step }: { trace: Trace; step: number }): JSX.Element {
   const list = useFollowEnd<HTMLOListElement>();
-  const rows = steps.flatMap(({ deltas }, index) =>
-    deltas.map((delta) => ({ step: index + 1, delta })),
-  );
+  const count = trace.progress[step]!.deltas;
+  const first = Math.max(0, count - MAX_ROWS);
   return (
-    <section class="panel" aria-label="Deltas">
+    <section class="panel deltas-panel" aria-label="Deltas">
       <header>
         <h2>Deltas</h2>
-        <small>
-          {rows.length > MAX_ROWS ? `the last ${MAX_ROWS} of ${rows.length}` : rows.length}
-        </small>
+        <small>{first > 0 ? `the last ${MAX_ROWS} of ${count}` : count}</small>
       </header>
-      {rows.length === 0 && <p class="empty">Nothing has been released yet.</p>}
+      {count === 0 && <p class="empty">Nothing has been released yet.</p>}
       <ol class="deltas" ref={list}>
-        {rows.slice(-MAX_ROWS).map(({ step, delta }, index) => (
-          <li key={index}>
-            <small>{step}</small>
+        {trace.deltas.slice(first, count).map(({ step: releasedAt, delta }, index) => (
+          <li key={first + index}>
+            <small>{releasedAt}</small>
             <span class={ROLE_OF[delta.type]}>{delta.type}</span>
             <code>{summary(delta)}</code>
           </li>

@@ -1,38 +1,43 @@
 import type { JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 
-const TOKENS_PER_SECOND = [2, 8, 25, 100];
+import type { Position } from "./workspace.ts";
+
+const TOKENS_PER_SECOND = [2, 8, 25, 100, 1000, 10_000];
 
 interface Props {
-  step: number;
+  position: Position;
   total: number;
-  onStep: (step: number) => void;
+  onChange: (update: (position: Position) => Position) => void;
 }
 
 /** Moves through the replay. */
-export function Player({ step, total, onStep }: Props): JSX.Element {
-  const [playing, setPlaying] = useState(false);
+export function Player({ position, total, onChange }: Props): JSX.Element {
   const [speed, setSpeed] = useState(25);
+  const { isPlaying } = position;
+  const step = Math.min(position.step, total);
 
-  useEffect(() => {
-    if (!playing) return undefined;
-    if (step >= total) return setPlaying(false);
-    const timer = setTimeout(() => onStep(step + 1), 1000 / speed);
-    return () => clearTimeout(timer);
-  }, [playing, speed, step, total, onStep]);
+  // The step follows the clock, so a frame that is slow to draw does not slow the replay.
+  useLayoutEffect(() => {
+    if (!isPlaying) return undefined;
+    const began = performance.now();
+    let frame = requestAnimationFrame(function tick() {
+      const due = Math.min(total, step + Math.floor(((performance.now() - began) * speed) / 1000));
+      onChange((now) =>
+        now.isPlaying && now.step !== due ? { step: due, isPlaying: due < total } : now,
+      );
+      frame = requestAnimationFrame(tick);
+    });
+    return () => cancelAnimationFrame(frame);
+  }, [isPlaying, speed, total]);
 
-  const seek = (to: number) => {
-    setPlaying(false);
-    onStep(Math.max(0, Math.min(total, to)));
-  };
-  const toggle = () => {
-    if (step === total) onStep(0);
-    setPlaying(!playing);
-  };
+  const seek = (to: number) =>
+    onChange(() => ({ step: Math.max(0, Math.min(total, to)), isPlaying: false }));
+  const toggle = () => onChange(() => ({ step: step === total ? 0 : step, isPlaying: !isPlaying }));
   return (
     <div class="player">
-      <button class="primary" onClick={toggle}>
-        {playing ? "Pause" : step === total ? "Replay" : "Play"}
+      <button class="primary" disabled={total === 0} onClick={toggle}>
+        {isPlaying ? "Pause" : step === total ? "Replay" : "Play"}
       </button>
       <button aria-label="Step back" title="Step back" onClick={() => seek(step - 1)}>
         ‹
@@ -57,7 +62,7 @@ export function Player({ step, total, onStep }: Props): JSX.Element {
       >
         {TOKENS_PER_SECOND.map((rate) => (
           <option key={rate} value={rate}>
-            {rate} tokens/s
+            {rate.toLocaleString("en")} tokens/s
           </option>
         ))}
       </select>

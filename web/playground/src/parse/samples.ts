@@ -1,4 +1,4 @@
-import { BLANK, type Source } from "./source.js";
+import { BLANK, type Source } from "./source.ts";
 
 function tool(name: string, types: Record<string, string>): object {
   const properties = Object.fromEntries(
@@ -58,7 +58,7 @@ export const SAMPLES: Record<string, Source> = {
     ],
     { reasoningOpen: true },
   ),
-  "gpt-oss: channels": sample("harmony", [
+  "gpt-oss: channels": sample("openai", [
     '<|channel|>analysis<|message|>They want tomorrow in Oslo.<|end|><|start|>assistant<|channel|>commentary to=functions.get_weather <|constrain|>json<|message|>{"city": "Oslo", "days": 1}',
   ]),
   "Gemma 4: its own quoting": sample("gemma4", [
@@ -80,6 +80,16 @@ export const SAMPLES: Record<string, Source> = {
       "<tool_call>",
       '{"name": "write_file", "arguments": {"path": "notes.txt", "content": "Pack an umbr',
     ],
-    { cutOff: true },
+    { finish: "length" },
   ),
+  "A slip that is mended": sample("hermes", [
+    "<tool_call>",
+    '{"name": "get_weather", "arguments": {"city": "Porto", "days": 3,}}',
+    "</tool_call>",
+  ]),
+  "A call that cannot be read": sample("hermes", [
+    "<tool_call>",
+    '{"name": "get_weather", "arguments": {"city": "Porto", "days": 3 or 4 ???}}',
+    "</tool_call>",
+  ]),
 };

@@ -1,4 +1,8 @@
-/** What the Parse view reads, and its form in a link. */
+/** What the Parse view reads. */
+
+import type { EndReason, Options } from "toolsift";
+
+import { messageOf } from "../errors.ts";
 
 export interface Source {
   parser: string;
@@ -8,7 +12,11 @@ export interface Source {
   /** JSON, or empty for none. */
   options: string;
   reasoningOpen: boolean;
-  cutOff: boolean;
+  /** Empty for the format's own. */
+  reasoningParser: string;
+  /** Empty for the format's default. */
+  unknownTools: string;
+  finish: EndReason;
 }
 
 export const BLANK: Source = {
@@ -17,33 +25,38 @@ export const BLANK: Source = {
   tools: "",
   options: "",
   reasoningOpen: false,
-  cutOff: false,
+  reasoningParser: "",
+  unknownTools: "",
+  finish: "stop",
 };
 
-export interface Shared {
-  source: Source;
-  /** How many steps of the replay are shown. */
-  step: number;
+export const ENDINGS: Record<EndReason, string> = {
+  stop: "when the model ended its turn",
+  length: "at max_tokens",
+  stop_string: "at a stop string",
+  abort: "when it was aborted",
+};
+
+export function toEndReason(name: unknown): EndReason {
+  if (typeof name === "string" && Object.hasOwn(ENDINGS, name)) return name as EndReason;
+  throw new Error(`\`finish\` must be one of ${Object.keys(ENDINGS).join(", ")}`);
 }
 
-/** The state goes in the fragment, which is never sent to a server. */
-export function toFragment({ source, step }: Shared): string {
-  const filled = Object.entries({ ...source, step: String(step) }).filter(([, value]) => value);
-  return `#${new URLSearchParams(filled.map(([key, value]) => [key, String(value)]))}`;
-}
-
-export function fromFragment(fragment: string): Shared | undefined {
-  const fields = new URLSearchParams(fragment.slice(1));
-  const parser = fields.get("parser");
-  if (!parser) return undefined;
-  const source = {
-    parser,
-    text: fields.get("text") ?? "",
-    tools: fields.get("tools") ?? "",
-    options: fields.get("options") ?? "",
-    reasoningOpen: fields.has("reasoningOpen"),
-    cutOff: fields.has("cutOff"),
+/** The options that a stream of `source` is opened with. */
+export function optionsOf(source: Source): Options {
+  return {
+    tools: source.tools.trim() ? source.tools : undefined,
+    dialectOptions: readOptions(source.options),
+    reasoningOpen: source.reasoningOpen,
+    reasoningParser: source.reasoningParser || undefined,
+    unknownTools: (source.unknownTools || undefined) as Options["unknownTools"],
   };
-  const step = Number.parseInt(fields.get("step") ?? "");
-  return { source, step: step >= 0 ? step : Infinity };
+}
+
+function readOptions(json: string): object | undefined {
+  try {
+    return json.trim() ? JSON.parse(json) : undefined;
+  } catch (error) {
+    throw new Error(`the options are not valid: ${messageOf(error)}`, { cause: error });
+  }
 }
