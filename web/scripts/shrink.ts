@@ -47,6 +47,7 @@ function dropPanicMessages(module: binaryen.Module): void {
   );
   for (const { name, params, results, body } of functions) {
     if (!body || binaryen.getExpressionType(body) !== binaryen.unreachable) continue;
+    // @ts-expect-error Binaryen's types ask for features here, but its code takes the module.
     const hasReturn = binaryen.getSideEffects(body, module) & binaryen.SideEffects.Branches;
     if (hasReturn) continue;
     module.removeFunction(name);
