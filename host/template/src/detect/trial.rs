@@ -11,7 +11,7 @@ use toolsift_stream::{
 };
 
 use super::markup;
-use super::samples::{ANSWER, REASONING, Sample, Samples};
+use super::samples::{ANSWER, FIRST_TOOL, REASONING, Sample, Samples};
 use crate::control::{ControlTokens, Piece};
 use crate::markers::is_reasoning_open;
 use crate::template::ChatTemplate;
@@ -28,8 +28,9 @@ pub(super) struct Score {
     /// The template writes calls exactly as the parser's framing does.
     same_framing: bool,
     own_reasoning: bool,
-    /// It at least opens them so. A parser may also read the formats that its models slip into.
-    same_opening: bool,
+    /// Otherwise, the length of the framing's opening of a call, if the template writes that. A
+    /// parser may also read the formats that its models slip into.
+    shared_opening_bytes: usize,
 }
 
 pub(super) struct Candidate<'a> {
@@ -140,11 +141,13 @@ impl<'s> Trial<'s> {
                 .trim_end()
                 .ends_with(framing.render(&calls).trim())
         });
-        let same_opening = framing
-            .zip(calls.first())
-            .is_some_and(|(framing, (name, _))| {
-                sample.output.contains(framing.open_call(name, 0).trim())
-            });
+        let opening = framing
+            .filter(|_| !same_framing)
+            .map(|framing| framing.open_call(FIRST_TOOL, 0));
+        // Some checkpoints add a suffix to each tag's name.
+        let is_written =
+            |opening: &&str| opening.split('>').all(|part| sample.output.contains(part));
+        let shared_opening = opening.as_deref().map(str::trim).filter(is_written);
         // Calls found amid unread markup are bare JSON inside some other parser's format.
         (!content_before_calls).then_some(Score {
             specific: !parser.dialect().fallback,
@@ -154,7 +157,7 @@ impl<'s> Trial<'s> {
             little_left_over: Reverse(message.content.trim().len()),
             same_framing,
             own_reasoning: style.is_none(),
-            same_opening,
+            shared_opening_bytes: shared_opening.map_or(0, str::len),
         })
     }
 
