@@ -233,9 +233,12 @@ class ToolsiftDetector(BaseFormatDetector):
         return self._own_detector().get_structural_tag(*args, **kwargs) if self.supports_structural_tag() else None
 
     def _own_detector(self) -> Any:
-        # That of `response_template` needs more than a tokenizer.
-        name = self._served.name_among(FunctionCallParser.ToolCallParserEnum.keys() - {"response_template"})
-        return FunctionCallParser([], name, tokenizer=self._served.tokenizer).detector if name else None
+        """`None` if SGLang has none for the format, or if that one refuses this tokenizer."""
+        name = self._served.name_among(FunctionCallParser.ToolCallParserEnum)
+        try:
+            return FunctionCallParser([], name, tokenizer=self._served.tokenizer).detector if name else None
+        except ValueError:
+            return None
 
     def _read(self, text: str, tools: Sequence[Any]) -> _Turn:
         if self._turn is None:
