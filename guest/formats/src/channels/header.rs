@@ -53,7 +53,12 @@ impl Address {
             }
             let tag = reader.tag(PARTS).await?;
             match PARTS[tag.index] {
-                MESSAGE => return Ok(()),
+                MESSAGE => {
+                    while reader.skip_tag_here(&[MESSAGE]).await.is_ok() {
+                        reader.mended("dropped a repeated `<|message|>`");
+                    }
+                    return Ok(());
+                }
                 CHANNEL => self.channel = tag.detail,
                 // At the very end of the input, the name may be the start of a longer one.
                 RECIPIENT if reader.available() == 0 => return Err(Failure::Mismatch),
@@ -109,11 +114,17 @@ impl Header {
             return Ok(());
         }
         let is_marked = reader.next_byte() == Some(b'<');
+        let lacks_start = !reader.follows_markup() && reader.sees_start(&[CHANNEL]).await.is_ok();
         let mut address = Address::default();
         match address.read(reader, self.terminators).await {
             Ok(()) => {}
             Err(Failure::Cut) if is_marked => reader.skip_rest(),
             Err(failure) => return Err(failure),
+        }
+        // Its recipient may be in the text before it, and then a call is lost.
+        if lacks_start && reader.channel() == Channel::Content && address.recipient.is_empty() {
+            let message = "expected `<|start|>` before this message's channel, found text";
+            reader.diagnose(DiagnosticKind::Other, message.into());
         }
         let is_reasoning = match &self.recipients {
             Recipients::Roles(_) => ["self", "developer", ""].contains(&address.recipient.as_str()),

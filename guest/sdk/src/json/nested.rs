@@ -97,7 +97,12 @@ async fn read_encoded_members(reader: &Reader, syntax: Syntax) -> Result<(), Fai
         let outcome = step(members.as_mut());
         // The input after the object's end, or after its fault, has not been read.
         if outcome.is_ready() {
-            reader.rewind(reader.position().saturating_sub(inner.available()));
+            let read = inner.position().max(inner.input.furthest.get());
+            let unread = match outcome {
+                Poll::Ready(Ok(())) => inner.available(),
+                _ => inner.input.length() - read,
+            };
+            reader.rewind(reader.position().saturating_sub(unread));
         }
         reader.write(&written(&inner));
         if let Poll::Ready(outcome) = outcome {

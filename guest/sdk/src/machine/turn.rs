@@ -76,7 +76,7 @@ impl<'a> Turn<'a> {
 
     /// Moves to where something other than text may start. False if that has not arrived.
     fn scan(&self) -> bool {
-        if self.reader.ask_prose(Prose::is_fresh) {
+        if self.reader.follows_markup() {
             return self.reader.scan(const { &ByteSet::SPACE.complement() });
         }
         let (watch, context) = (self.watch(), self.context_stops());
@@ -222,7 +222,7 @@ impl<'a> Turn<'a> {
         let (reader, reasoning) = (self.reader, self.plan.reasoning);
         let is_reasoning = reader.channel() == Channel::Reasoning;
         let has_begun = reader.has_text(reader.channel());
-        let is_fresh = reader.ask_prose(Prose::is_fresh);
+        let is_fresh = reader.follows_markup();
         let may_open = |reopens: bool| !has_begun || reopens && (is_fresh || !is_reasoning);
 
         for (index, block) in reasoning.blocks.iter().enumerate() {

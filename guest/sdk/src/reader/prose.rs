@@ -63,6 +63,11 @@ impl Reader {
         self.prose.borrow()[channel as usize].begun
     }
 
+    /// Whether nothing but whitespace has come since the start or the last markup.
+    pub fn follows_markup(&self) -> bool {
+        self.ask_prose(Prose::is_fresh)
+    }
+
     /// Puts `separator`, which is not in the input, after any text that the channel has had.
     pub fn separate(&self, separator: &str) {
         if self.has_text(self.channel()) {

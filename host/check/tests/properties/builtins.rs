@@ -7,10 +7,6 @@ use rayon::prelude::*;
 use toolsift::Parsers;
 use toolsift_check::{Case, Subject, Verdict, read_cases};
 
-/// Dialects that still misread a call with one damaged tag: Gemma keeps the rest of a string's broken
-/// closer in the value, and the other two make a call reasoning without a diagnostic.
-const KNOWN_FAULTS: [&str; 4] = ["gemma4", "functiongemma", "beam", "muse"];
-
 fn setting<T: std::str::FromStr<Err: std::fmt::Debug>>(name: &str, default: T) -> T {
     env::var(name).map_or(default, |value| value.parse().unwrap())
 }
@@ -51,10 +47,7 @@ fn every_dialect_keeps_the_rules() {
         );
         let faults = findings
             .into_iter()
-            .filter(|finding| matches!(finding.verdict, Verdict::Failed | Verdict::Warning))
-            .filter(|finding| {
-                finding.check != "delimiters" || !KNOWN_FAULTS.contains(&&*subject.title())
-            });
+            .filter(|finding| matches!(finding.verdict, Verdict::Failed | Verdict::Warning));
         faults.map(|finding| format!("{}\n{finding}", subject.title()))
     });
     let faults: Vec<String> = faults.collect();
