@@ -7,9 +7,11 @@ use serde_json::Value;
 
 use crate::branch::{Branch, NodeId, Object};
 use crate::dialect::{self, Survey};
-use crate::grammar::MAX_GBNF_COUNT;
 use crate::reading::{self, Reading};
 use crate::validation::{self, Fault};
+
+/// GBNF may not hold a larger length. An unquoted string takes a dozen rules for each character.
+const MAX_HELD_COUNT: u64 = 32;
 
 /// Keywords that a grammar holds in part or not at all.
 const BEYOND_GRAMMARS: [&str; 19] = [
@@ -58,7 +60,7 @@ impl Schema {
             pattern_count: survey.patterns.len(),
             has_references: has("$ref"),
             has_only_simple_keywords: !BEYOND_GRAMMARS.into_iter().any(has)
-                && survey.largest_count <= MAX_GBNF_COUNT,
+                && survey.largest_count <= MAX_HELD_COUNT,
             validator: OnceLock::new(),
             reading: OnceLock::new(),
             document,

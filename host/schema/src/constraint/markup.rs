@@ -5,6 +5,9 @@ use toolsift_template::{ControlTokens, Piece};
 use crate::branch::Count;
 use crate::grammar::{ANY_CHARACTER, ANY_TEXT, EMPTY, Grammar, NOTHING, Rule, RuleId};
 
+/// The work that may go into finding whether some text can start with a marker.
+const PROBE_STEPS: usize = 100_000;
+
 /// Makes rules in which a control token's text is that token, for an engine that can tell.
 #[derive(Clone, Copy)]
 pub(super) struct Markup<'a>(pub &'a ControlTokens);
@@ -54,33 +57,34 @@ impl Markup<'_> {
         }
     }
 
-    /// One lexeme of `text` that does not hold `marker`. A token ends a lexeme by itself.
-    fn without(self, grammar: &mut Grammar, text: RuleId, marker: &str) -> RuleId {
+    /// One lexeme of `text` and then `end`, that does not hold `marker`.
+    fn without(self, grammar: &mut Grammar, text: RuleId, end: RuleId, marker: &str) -> RuleId {
         let (start, rest) = self.split(marker);
         let token = rest.first().and_then(Piece::token);
         let spelt = token.and_then(|id| self.0.text(id)).unwrap_or_default();
-        let marker = grammar.text(&format!("{start}{spelt}"));
-        let holds_marker = grammar.sequence([ANY_TEXT, marker, ANY_TEXT]);
-        let clear = grammar.except(text, holds_marker);
-        let either = grammar.either(if token.is_some() { text } else { clear }, clear);
-        grammar.lexeme(either)
+        let mut rule = excluding(grammar, [text, end], &format!("{start}{spelt}"), ANY_TEXT);
+        // To llguidance no text holds a token.
+        if token.is_some() {
+            let whole = grammar.sequence([text, end]);
+            rule = grammar.either(whole, rule);
+        }
+        grammar.lexeme(rule)
     }
 
     /// The regular rule `text`, and then the first `marker`.
     pub(super) fn through(self, grammar: &mut Grammar, text: RuleId, marker: &str) -> RuleId {
-        let (start, rest) = self.split(marker);
-        let start = grammar.text(start);
-        let text = grammar.sequence([text, start]);
         if marker.is_empty() {
             return grammar.lexeme(text);
         }
+        let (start, rest) = self.split(marker);
+        let start = grammar.text(start);
         if rest.is_empty() {
-            let goes_on = grammar.sequence([ANY_TEXT, start, ANY_CHARACTER, ANY_TEXT]);
-            let text = grammar.except(text, goes_on);
-            return grammar.lexeme(text);
+            let more = grammar.sequence([ANY_CHARACTER, ANY_TEXT]);
+            let rule = excluding(grammar, [text, start], marker, more);
+            return grammar.lexeme(rule);
         }
         let parts = [
-            self.without(grammar, text, marker),
+            self.without(grammar, text, start, marker),
             self.pieces(grammar, &rest),
         ];
         grammar.sequence(parts)
@@ -99,7 +103,7 @@ impl Markup<'_> {
     pub(super) fn prose_without(self, grammar: &mut Grammar, marker: &str) -> RuleId {
         let parts = [
             self.runs_with_tokens(grammar, marker),
-            self.without(grammar, ANY_TEXT, marker),
+            self.without(grammar, ANY_TEXT, EMPTY, marker),
         ];
         grammar.sequence(parts)
     }
@@ -120,9 +124,29 @@ impl Markup<'_> {
             true => NOTHING,
             false => grammar.add(Rule::Lark(format!("<[{}]>", ranges.join(",")))),
         };
-        let run = [self.without(grammar, ANY_TEXT, marker), token];
+        let run = [self.without(grammar, ANY_TEXT, EMPTY, marker), token];
         let run = grammar.sequence(run);
         let runs = grammar.repeat(run, Count::ANY);
         grammar.either(runs, EMPTY)
     }
+}
+
+/// `text` and then `end`, unless together they hold `marker` followed by `then`.
+fn excluding(
+    grammar: &mut Grammar,
+    [text, end]: [RuleId; 2],
+    marker: &str,
+    then: RuleId,
+) -> RuleId {
+    let whole = grammar.sequence([text, end]);
+    let unwanted = [ANY_TEXT, grammar.text(marker), then];
+    let unwanted = grammar.sequence(unwanted);
+    if text == ANY_TEXT || grammar.deriver(PROBE_STEPS).after(text, marker) == Some(NOTHING) {
+        return grammar.except(whole, unwanted);
+    }
+    // GBNF may have room for only the first half. Text that could run past its marker would let the
+    // model write anything after it, so that half is the marker's.
+    let any = grammar.sequence([ANY_TEXT, end]);
+    let clear = grammar.except(any, unwanted);
+    grammar.both(clear, whole)
 }

@@ -10,7 +10,7 @@ use super::{EMPTY, Grammar, NOTHING, Rule, RuleId, quantifier};
 use crate::branch::Count;
 
 /// llama.cpp expands a counted repetition, and refuses a large one.
-pub(crate) const MAX_COUNT: u64 = 1000;
+const MAX_COUNT: u64 = 1000;
 
 /// The work that may go into all of a grammar's automata.
 const AUTOMATON_STEPS: usize = 1_000_000;

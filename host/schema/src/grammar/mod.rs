@@ -12,7 +12,6 @@ mod members;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-pub(crate) use self::gbnf::MAX_COUNT as MAX_GBNF_COUNT;
 pub(crate) use self::members::MemberList;
 use crate::branch::Count;
 

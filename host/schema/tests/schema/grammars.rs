@@ -309,6 +309,16 @@ fn unquoted_strings_keep_their_patterns_beside_other_types() {
 }
 
 #[test]
+fn a_long_unquoted_string_ends_at_its_closing_tag_and_a_long_enum_is_held() {
+    let units: Vec<String> = (0..500).map(|n| format!("{n} degrees")).collect();
+    holds_in_calls(
+        json!({"properties": {"text": {"type": "string", "maxLength": 500}, "unit": {"enum": units}}}),
+        json!([{"text": "a < b", "unit": "7 degrees"}]),
+        json!([{"text": "a < b", "unit": "f"}]),
+    );
+}
+
+#[test]
 fn optional_members_come_anywhere_and_once() {
     let bench = Bench::hermes();
     let schema = json!({"type": "object", "properties": {"a": {}, "b": {}, "c": {}, "d": {}},
