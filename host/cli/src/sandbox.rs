@@ -30,6 +30,9 @@ pub struct PluginArgs {
     /// A parser's memory for one stream
     #[arg(long, value_name = "MIB", value_parser = up_to(4096), default_value_t = Limits::default().memory_bytes / MIB)]
     limit_memory_mib: usize,
+    /// A plugin's memory for all its streams together
+    #[arg(long, value_name = "MIB", value_parser = up_to(1 << 24), default_value_t = Limits::default().plugin_memory_bytes / MIB)]
+    limit_plugin_memory_mib: usize,
     /// A parser's table elements for one stream
     #[arg(long, value_name = "N", value_parser = up_to(10_000_000), default_value_t = Limits::default().table_elements)]
     limit_table_elements: usize,
@@ -77,6 +80,7 @@ impl PluginArgs {
                 call_time: Duration::from_millis(self.limit_call_ms),
                 stream_time: Duration::from_millis(self.limit_stream_ms),
                 memory_bytes: self.limit_memory_mib.saturating_mul(MIB),
+                plugin_memory_bytes: self.limit_plugin_memory_mib.saturating_mul(MIB),
                 table_elements: self.limit_table_elements,
                 output_bytes: self.limit_output_mib.saturating_mul(MIB),
                 file_bytes: self.limit_file_mib.saturating_mul(MIB),

@@ -1,5 +1,6 @@
 //! A loaded component, built-in or not.
 
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, OnceLock};
 
 use sha2::{Digest, Sha256};
@@ -19,6 +20,8 @@ pub(crate) struct Source {
     pub digest: String,
     /// The bytes in its file.
     pub size: usize,
+    /// The memory that a plugin's instances have together. A built-in's is not counted.
+    pub memory_bytes: Option<Arc<AtomicUsize>>,
 }
 
 pub(crate) enum Kind {
@@ -33,6 +36,7 @@ impl Source {
             kind: Kind::Plugin(file),
             digest: hex::encode(Sha256::digest(wasm)),
             size: wasm.len(),
+            memory_bytes: Some(Arc::default()),
         }
     }
 
@@ -58,7 +62,7 @@ pub(crate) struct Component {
 impl Component {
     /// Compiles a component and has it describe itself. The error is safe to print.
     pub fn load(sandbox: &Arc<Sandbox>, source: Source, wasm: &[u8]) -> Result<Self, String> {
-        let code = compile(sandbox, wasm)?;
+        let code = compile(sandbox, &source, wasm)?;
         let mut guest = Guest::start(&code, sandbox, &source).map_err(|fault| fault.to_string())?;
         let description = guest
             .describe()
@@ -83,16 +87,17 @@ impl Component {
 
     pub fn code(&self) -> Result<&Code, Fault> {
         let code = self.code.get_or_init(|| match self.source.kind {
-            Kind::Builtin(wasm) => compile(&self.sandbox, wasm),
+            Kind::Builtin(wasm) => compile(&self.sandbox, &self.source, wasm),
             Kind::Plugin(_) => unreachable!("a plugin is compiled when it is loaded"),
         });
         code.as_ref().map_err(|cause| Fault::Trapped(cause.clone()))
     }
 }
 
-fn compile(sandbox: &Sandbox, wasm: &[u8]) -> Result<Code, String> {
+fn compile(sandbox: &Sandbox, source: &Source, wasm: &[u8]) -> Result<Code, String> {
+    let _no_fork = NoFork::enter();
     sandbox
-        .compile(wasm)
+        .compile(wasm, &source.digest)
         .map_err(|error| printable(&format!("{error:#}")))
 }
 

@@ -47,9 +47,12 @@ pub struct Limits {
     /// Running time of one stream's calls together, besides a second for each MiB of input.
     /// Default: 30 s.
     pub stream_time: Duration,
-    /// Bytes of one stream's linear memories together. It bounds neither the sum over streams nor
-    /// the memory used for compiling. Default: 256 MiB.
+    /// Bytes of one stream's linear memories together. It does not bound the memory used for
+    /// compiling. Default: 256 MiB.
     pub memory_bytes: usize,
+    /// The same for all open streams of one plugin together. The stream that would pass it fails.
+    /// Default: 2 GiB.
+    pub plugin_memory_bytes: usize,
     /// Elements of one stream's tables together. Default: 100,000.
     pub table_elements: usize,
     /// Bytes that one call, and one stream, may return, besides 64 for each byte of input.
@@ -66,6 +69,7 @@ impl Default for Limits {
             call_time: Duration::from_millis(500),
             stream_time: Duration::from_secs(30),
             memory_bytes: 256 << 20,
+            plugin_memory_bytes: 2 << 30,
             table_elements: 100_000,
             output_bytes: 4 << 20,
             file_bytes: 64 << 20,

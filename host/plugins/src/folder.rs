@@ -173,7 +173,7 @@ fn names(component: &Component) -> BTreeSet<String> {
 }
 
 /// Hidden files are left out: editors and copying tools write under such names first.
-fn plugin_files(folder: &Path) -> io::Result<BTreeMap<String, PathBuf>> {
+pub(crate) fn plugin_files(folder: &Path) -> io::Result<BTreeMap<String, PathBuf>> {
     let mut files = BTreeMap::new();
     for entry in fs::read_dir(folder)? {
         let entry = entry?;

@@ -53,7 +53,7 @@ impl Guest {
         let state = State {
             sandbox: sandbox.clone(),
             origin: source.name().to_owned(),
-            meter: Meter::new(sandbox.limits),
+            meter: Meter::new(sandbox.limits, source.memory_bytes.clone()),
             started: Instant::now(),
             console: Vec::new(),
         };

@@ -19,6 +19,7 @@
 
 mod bindings;
 mod builtins;
+mod cache;
 mod code;
 mod compilers;
 mod component;

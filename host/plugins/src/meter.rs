@@ -1,5 +1,7 @@
 //! Counts the time, memory and tables that one instance uses, and ends it at a limit.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use wasmtime::{ResourceLimiter, Result, bail, ensure};
@@ -19,6 +21,8 @@ const OUTPUT_PER_BYTE: usize = 64;
 pub(crate) struct Meter {
     limits: Limits,
     memory_bytes: usize,
+    /// The same for all instances of a plugin together.
+    plugin_memory_bytes: Option<Arc<AtomicUsize>>,
     table_elements: usize,
     call_time: Duration,
     stream_time: Duration,
@@ -29,10 +33,11 @@ pub(crate) struct Meter {
 }
 
 impl Meter {
-    pub fn new(limits: Limits) -> Self {
+    pub fn new(limits: Limits, plugin_memory_bytes: Option<Arc<AtomicUsize>>) -> Self {
         Self {
             limits,
             memory_bytes: 0,
+            plugin_memory_bytes,
             table_elements: 0,
             call_time: Duration::ZERO,
             stream_time: Duration::ZERO,
@@ -85,14 +90,33 @@ impl Meter {
     }
 }
 
+impl Drop for Meter {
+    fn drop(&mut self) {
+        if let Some(total) = &self.plugin_memory_bytes {
+            total.fetch_sub(self.memory_bytes, Ordering::Relaxed);
+        }
+    }
+}
+
 impl ResourceLimiter for Meter {
     fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> Result<bool> {
+        let growth = desired - current;
         let limit = self.limits.memory_bytes;
-        self.memory_bytes = self.memory_bytes.saturating_add(desired - current);
         ensure!(
-            self.memory_bytes <= limit,
+            self.memory_bytes.saturating_add(growth) <= limit,
             "it exceeded the memory limit, {limit} bytes"
         );
+        if let Some(total) = &self.plugin_memory_bytes {
+            let limit = self.limits.plugin_memory_bytes;
+            let grow = |total: usize| total.checked_add(growth).filter(|&total| total <= limit);
+            ensure!(
+                total
+                    .try_update(Ordering::Relaxed, Ordering::Relaxed, grow)
+                    .is_ok(),
+                "its streams together exceeded the memory limit of a plugin, {limit} bytes"
+            );
+        }
+        self.memory_bytes += growth;
         Ok(true)
     }
 

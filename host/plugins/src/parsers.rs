@@ -59,10 +59,9 @@ impl Parsers {
     pub fn load(config: Config) -> Result<Self, LoadError> {
         fork::install_handlers();
         let _no_fork = NoFork::enter();
-        let cache = config.cache.as_deref();
-        let sandbox = Sandbox::new(config.limits, cache)
+        let sandbox = Sandbox::new(config.limits, config.cache.as_deref())
             .map_err(|error| LoadError::Sandbox(format!("{error:#}")))?;
-        let builtins = builtins::load(&sandbox, cache, config.watch).map_err(LoadError::Builtin)?;
+        let builtins = builtins::load(&sandbox, config.watch).map_err(LoadError::Builtin)?;
         let current = Current::new(Snapshot::new(builtins.clone(), Vec::new()));
         let mut reloader = None;
         if let Some(path) = config.plugins {
@@ -79,9 +78,12 @@ impl Parsers {
             let started = if config.watch {
                 Reloader::start(scanner).map(|reloader| Some(Arc::new(reloader)))
             } else {
-                scanner.scan().map(|()| None).map_err(Into::into)
+                scanner.scan().map(|()| None)
             };
-            reloader = started.map_err(|source| LoadError::Folder { path, source })?;
+            reloader = started.map_err(|error| LoadError::Folder {
+                path,
+                source: error.into(),
+            })?;
         }
         Ok(Self {
             sandbox,

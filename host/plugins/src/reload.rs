@@ -1,19 +1,14 @@
 //! Keeps the loaded parsers up to date with the plugins folder.
 
-use std::error::Error;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::{io, mem, thread};
-
-use notify::RecommendedWatcher;
+use std::{io, thread};
 
 use crate::component::Component;
 use crate::folder::Folder;
 use crate::fork::{self, NoFork};
 use crate::snapshot::{Current, Snapshot};
-use crate::watch::watch;
-
-pub(crate) type FolderError = Box<dyn Error + Send + Sync>;
+use crate::watch::Watcher;
 
 /// The built-in parsers and a folder of plugins.
 pub(crate) struct Scanner {
@@ -34,36 +29,46 @@ impl Scanner {
         Ok(())
     }
 
-    /// Scans now, and after each change until the watcher is dropped.
-    fn follow(self: Arc<Self>) -> Result<RecommendedWatcher, FolderError> {
-        // Watching starts first, so that no change falls between the two.
-        let (watcher, changes) = watch(&lock(&self.folder).path)?;
-        self.scan()?;
-        let rescan = move |()| {
-            if let Err(error) = self.scan() {
-                tracing::warn!("cannot list the plugins folder: {error}");
+    /// Scans after each change from now on, until it is dropped.
+    fn follow(self: &Arc<Self>) -> io::Result<()> {
+        let mut watcher = Watcher::new(lock(&self.folder).path.clone());
+        let scanner = Arc::downgrade(self);
+        let follow = move || {
+            while scanner.strong_count() > 0 {
+                if watcher.poll()
+                    && let Some(scanner) = scanner.upgrade()
+                {
+                    scanner.rescan();
+                }
             }
         };
-        thread::Builder::new()
-            .name("toolsift-reload".into())
-            .spawn(|| changes.for_each(rescan))?;
-        Ok(watcher)
+        let builder = thread::Builder::new().name("toolsift-reload".into());
+        builder.spawn(follow).map(drop)
+    }
+
+    fn rescan(&self) {
+        if let Err(error) = self.scan() {
+            tracing::warn!(
+                "cannot list the plugins folder, so its plugins stay as they are: {error}"
+            );
+        }
     }
 }
 
 /// Scans after each change in the folder, until it is dropped.
 pub(crate) struct Reloader {
     scanner: Arc<Scanner>,
-    watcher: Mutex<Option<RecommendedWatcher>>,
-    /// The [`fork::generation`] of the process that the watcher's threads run in.
+    /// The [`fork::generation`] of the process that the watching thread runs in.
     runs_in: AtomicUsize,
 }
 
 impl Reloader {
-    pub fn start(scanner: Scanner) -> Result<Self, FolderError> {
+    pub fn start(scanner: Scanner) -> io::Result<Self> {
         let scanner = Arc::new(scanner);
+        // Watching starts first, so that no change falls between the two.
+        scanner.follow()?;
+        scanner.scan()?;
         Ok(Self {
-            watcher: Mutex::new(Some(scanner.clone().follow()?)),
             scanner,
             runs_in: AtomicUsize::new(fork::generation()),
         })
@@ -78,18 +83,10 @@ impl Reloader {
             return;
         }
         let _no_fork = NoFork::enter();
-        let warn = |error: &_| tracing::warn!("cannot watch the plugins folder: {error}");
-        let watcher = self.scanner.clone().follow().inspect_err(warn).ok();
-        // Dropping the parent's watcher would talk to a thread that this process does not have.
-        mem::forget(mem::replace(&mut *lock(&self.watcher), watcher));
-    }
-}
-
-impl Drop for Reloader {
-    fn drop(&mut self) {
-        if *self.runs_in.get_mut() != fork::generation() {
-            mem::forget(lock(&self.watcher).take());
+        if let Err(error) = self.scanner.follow() {
+            tracing::warn!("cannot watch the plugins folder: {error}");
         }
+        self.scanner.rescan();
     }
 }
 

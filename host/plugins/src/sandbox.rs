@@ -7,8 +7,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use toolsift_stream::guest::Fault;
 use wasmtime::component::Component;
 use wasmtime::error::Context;
-use wasmtime::{Cache, CacheConfig, Config, Engine, Result, ensure};
+use wasmtime::{Config, Engine, Result, ensure};
 
+use crate::cache::{Cache, Entry};
 use crate::code::Code;
 use crate::ticker::Ticker;
 use crate::{Limits, compilers};
@@ -24,6 +25,7 @@ pub(crate) struct Sandbox {
     pub engine: Engine,
     pub limits: Limits,
     pub ticker: Ticker,
+    cache: Option<Cache>,
     open_streams: AtomicUsize,
 }
 
@@ -40,8 +42,7 @@ impl Sandbox {
             .epoch_interruption(true)
             .wasm_backtrace_max_frames(None)
             // A Mach port for traps would not survive `fork`.
-            .macos_use_mach_ports(false)
-            .cache(cache.and_then(open_cache));
+            .macos_use_mach_ports(false);
         let instances = limits.streams.saturating_add(SPARE_INSTANCES) as u64;
         if !has_address_space(instances.saturating_mul(UNCHECKED_MEMORY_BYTES)) {
             tracing::debug!("address space is short, so parsers run with bounds checks");
@@ -50,8 +51,10 @@ impl Sandbox {
                 .memory_guard_size(64 << 10)
                 .memory_reservation_for_growth(1 << 20);
         }
+        let engine = Engine::new(&config)?;
         Ok(Arc::new(Self {
-            engine: Engine::new(&config)?,
+            cache: cache.and_then(|folder| Cache::new(folder, &engine).ok()),
+            engine,
             limits,
             ticker: Ticker::new(),
             open_streams: AtomicUsize::new(0),
@@ -59,15 +62,31 @@ impl Sandbox {
     }
 
     /// Compiles a component, or reads its code from the cache, and checks its imports and exports.
-    pub fn compile(&self, wasm: &[u8]) -> Result<Code> {
+    /// `digest` is the SHA-256 of `wasm`.
+    pub fn compile(&self, wasm: &[u8], digest: &str) -> Result<Code> {
         ensure!(wasm.starts_with(b"\0asm"), "it is not a WebAssembly file");
         ensure!(
             wasm.starts_with(COMPONENT_HEADER),
             "it is not a component; build it for the target wasm32-wasip2"
         );
+        let entry = self.cache_entry(digest, "code");
+        if let Some(code) = entry.as_ref().and_then(Entry::read)
+            // SAFETY: the checksum shows that these bytes are what `serialize` gave below. Whoever
+            // can forge an entry is trusted, as `Config::cache` says.
+            && let Ok(component) = unsafe { Component::deserialize(&self.engine, code) }
+        {
+            return Code::link(&component);
+        }
         let component = compilers::run(|| Component::from_binary(&self.engine, wasm))?
             .context("it cannot be compiled, and may be half-written or corrupt")?;
+        if let Some(entry) = entry {
+            entry.write(&component.serialize()?);
+        }
         Code::link(&component)
+    }
+
+    pub fn cache_entry(&self, digest: &str, kind: &str) -> Option<Entry<'_>> {
+        Some(self.cache.as_ref()?.entry(digest, kind))
     }
 
     pub fn admit(self: &Arc<Self>) -> Result<Permit, Fault> {
@@ -103,15 +122,6 @@ impl Drop for Permit {
     fn drop(&mut self) {
         self.release();
     }
-}
-
-fn open_cache(folder: &Path) -> Option<Cache> {
-    let mut config = CacheConfig::new();
-    config.with_directory(std::path::absolute(folder.join("compiled")).ok()?);
-    // Recompressing a much-used entry would cost a short-lived process more than it ever saves.
-    config.with_optimized_compression_usage_counter_threshold(u64::MAX);
-    let warn = |error: &_| tracing::warn!("compiled parsers will not be cached: {error:#}");
-    Cache::new(config).inspect_err(warn).ok()
 }
 
 /// Whether the process could reserve this much, which `ulimit -v` or a small address space forbids.

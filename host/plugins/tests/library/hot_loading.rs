@@ -1,6 +1,7 @@
 //! Changes in a watched plugins folder.
 
-use std::fs;
+use std::time::Duration;
+use std::{fs, thread};
 
 use toolsift::{Config, Error, Limits, LoadError, Options, Parsers};
 
@@ -147,4 +148,47 @@ fn a_missing_folder_is_an_error() {
         ..config()
     });
     assert!(matches!(loaded, Err(LoadError::Folder { .. })));
+}
+
+#[test]
+fn a_folder_that_is_deleted_and_made_again_is_followed() {
+    let watched = Watched::new(&[("mine.wasm", &rogue("rogue", "1"))], config());
+    for version in ["2", "1"] {
+        fs::remove_dir_all(&watched.folder).unwrap();
+        thread::sleep(Duration::from_millis(300));
+        fs::create_dir(&watched.folder).unwrap();
+        watched.write("mine.wasm", &rogue("rogue", version));
+        watched.await_version("rogue", version);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_symlink_that_is_flipped_is_followed() {
+    let root = tempfile::tempdir().unwrap();
+    let path = |name: &str| root.path().join(name);
+    let release = |version| {
+        fs::create_dir(path(version)).unwrap();
+        let file = path(version).join("mine.wasm");
+        fs::write(&file, rogue("rogue", version)).unwrap();
+        // As in a reproducible build, the files differ in neither size nor date.
+        let file = fs::File::options().write(true).open(file).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH).unwrap();
+        std::os::unix::fs::symlink(version, path("next")).unwrap();
+        fs::rename(path("next"), path("current")).unwrap();
+    };
+    release("1");
+    let parsers = Parsers::load(Config {
+        plugins: Some(path("current")),
+        watch: true,
+        ..config()
+    });
+    let watched = Watched {
+        parsers: parsers.unwrap(),
+        folder: tempfile::tempdir().unwrap(),
+    };
+    release("2");
+    watched.await_version("rogue", "2");
+    fs::write(path("current/mine.wasm"), rogue("rogue", "1")).unwrap();
+    watched.await_version("rogue", "1");
 }

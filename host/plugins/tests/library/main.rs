@@ -1,5 +1,6 @@
 //! The library, with real components in wasmtime.
 
+mod cache;
 mod cases;
 mod details;
 mod diagnostics;

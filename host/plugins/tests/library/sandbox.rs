@@ -333,3 +333,22 @@ fn a_loop_in_open_is_ended() {
         .contains("time limit")
     );
 }
+
+#[test]
+fn a_plugins_streams_share_a_memory_budget() {
+    let files = ["greedy", "modest"].map(|name| (format!("{name}.wasm"), rogue(name, "1")));
+    let files = files.each_ref().map(|(file, wasm)| (&**file, &**wasm));
+    let parsers = Watched::new(&files, config()).parsers;
+    let hoard = |name| -> Result<Stream, Error> {
+        let mut stream = parsers.find(name)?.open(&Options::default())?;
+        stream.push_text("!hoard")?.for_each(drop);
+        Ok(stream)
+    };
+    let mut streams: Vec<_> = (0..10).map(|_| hoard("greedy").unwrap()).collect();
+    let refusal = failure(hoard("greedy")).to_string();
+    assert!(refusal.contains("memory limit of a plugin"), "{refusal}");
+    assert!(hoard("modest").is_ok());
+    assert_eq!(push(&mut streams[0], "hi").content, "1:hi;");
+    streams.pop();
+    assert!(hoard("greedy").is_ok());
+}

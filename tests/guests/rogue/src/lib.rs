@@ -115,6 +115,7 @@ fn misbehave(order: &str) -> Result<Vec<EventKind>, String> {
         "memory" => loop {
             black_box(Vec::<u8>::with_capacity(16 << 20).leak());
         },
+        "hoard" => report(black_box(Vec::<u8>::with_capacity(200 << 20).leak()).len()),
         "stack" => report(recurse(0)),
         "panic" => panic!("\u{1b}[31mboom\n{}", "!".repeat(100_000)),
         "exit" => std::process::exit(0),
