@@ -12,10 +12,14 @@ bench-parsers: build bench-programs
     {{ examples }}/parser-bench costs {{ toolsift }}
     {{ examples }}/parser-bench linearity
 
-# Load the gateway through a replay server.
+# Load the gateway through a replay server, beside nginx, which must be installed.
 [group('bench')]
-bench-gateway: setup
-    cargo bench --locked --workspace --bench gateway-speed
+bench-gateway *parts: setup
+    PATH=$PATH:/usr/sbin cargo bench --locked --workspace --bench gateway-speed -- {{ parts }}
+
+# Run 200 streams for ten minutes while the upstream, plugins and clients misbehave. Not part of `bench`.
+[group('bench')]
+soak: (bench-gateway "soak")
 
 # Time decoding, prefill, loading and memory beside llama.cpp.
 [group('bench')]

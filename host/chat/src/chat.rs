@@ -7,10 +7,11 @@ use toolsift_schema::{Requirements, Schemas, answer_instructions};
 use toolsift_stream::Catalog;
 use toolsift_template::{Detection, Format, Model, Prompter};
 
+use crate::Trace;
 use crate::generator::Generator;
 use crate::plan::{Backend, JobSettings, Plan};
 use crate::prompt::{Rendered, open_block};
-use crate::turn::{Turn, TurnSetup};
+use crate::turn::{Turn, TurnOptions, TurnSetup};
 
 /// How a [`Chat`] reads its model's output.
 #[derive(Clone, Debug)]
@@ -84,7 +85,11 @@ impl Chat {
 
     /// The length of the prompt that `request` makes. Images are not counted.
     pub async fn count_tokens(&self, request: &Request) -> Result<usize, Error> {
-        let count = self.prepare(request.clone()).await?.prompt.tokens;
+        let count = self
+            .prepare(request.clone(), &TurnOptions::default())
+            .await?
+            .prompt
+            .tokens;
         count.ok_or_else(|| {
             Error::invalid(
                 "model",
@@ -93,9 +98,30 @@ impl Chat {
         })
     }
 
+    /// An error if the generator has stopped for good.
+    pub fn health(&self) -> Result<(), Error> {
+        self.backend.generator.health()
+    }
+
+    /// The prompt that `request` makes, as text.
+    pub async fn render_prompt(&self, request: Request) -> Result<String, Error> {
+        let trace = Trace::default();
+        let options = TurnOptions {
+            trace: Some(trace.clone()),
+            ..TurnOptions::default()
+        };
+        self.prepare(request, &options).await?;
+        Ok(trace.take().expect("preparing starts the trace").prompt)
+    }
+
     /// Starts the assistant's next turn.
     pub async fn turn(&self, request: Request) -> Result<Turn, Error> {
-        let setup = self.prepare(request).await?;
+        self.turn_with(request, &TurnOptions::default()).await
+    }
+
+    /// The same, run as `options` say.
+    pub async fn turn_with(&self, request: Request, options: &TurnOptions) -> Result<Turn, Error> {
+        let setup = self.prepare(request, options).await?;
         let request = setup.plan.request.clone();
         match Turn::start(setup).await {
             // An image that the generator cannot take would be in every later request too.
@@ -105,13 +131,17 @@ impl Chat {
             {
                 let mut request = Request::clone(&request);
                 request.leave_out_tool_images();
-                Turn::start(self.prepare(request).await?).await
+                Turn::start(self.prepare(request, options).await?).await
             }
             started => started,
         }
     }
 
-    async fn prepare(&self, mut request: Request) -> Result<TurnSetup, Error> {
+    async fn prepare(
+        &self,
+        mut request: Request,
+        options: &TurnOptions,
+    ) -> Result<TurnSetup, Error> {
         request.validate()?;
         let backend = &self.backend;
         if !request.images.is_empty() && !backend.generator.sees_images() {
@@ -167,11 +197,14 @@ impl Chat {
         let conversation_bytes = text.len();
         text.push_str(&settings.prefill);
         let prompt = backend.encode(&text, media.as_ref()).await?;
+        let traced =
+            (options.trace.as_ref()).map(|trace| (trace, backend.model.guard().cut(&text)));
         text.truncate(conversation_bytes);
         // A client's grammar would start again at each repair.
         let repairs =
             self.options.repair && !request.offered_tools().is_empty() && client_grammar.is_none();
-        Ok(TurnSetup {
+        let setup = TurnSetup {
+            trace: options.trace.clone(),
             prompt,
             settings,
             repair_prompt: repairs.then_some(text),
@@ -182,8 +215,13 @@ impl Chat {
                 format,
                 model,
                 media,
+                blocking: options.blocking,
             }),
-        })
+        };
+        if let Some((trace, prompt)) = traced {
+            trace.start(&setup, prompt.pieces.concat());
+        }
+        Ok(setup)
     }
 
     fn format(&self, requested: Option<&str>) -> Result<Format, Error> {

@@ -47,6 +47,11 @@ pub trait Generator: Send + Sync {
         None
     }
 
+    /// An error if it has stopped for good, so that only a new process can serve.
+    fn health(&self) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// Starts a job. An error here reaches the client as a status, a later one as an event.
     fn generate(&self, job: Job) -> BoxFuture<'_, Result<Generation, Error>>;
 

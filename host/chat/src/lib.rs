@@ -9,6 +9,7 @@ mod generator;
 mod plan;
 mod prompt;
 mod repair;
+mod trace;
 mod turn;
 mod unit;
 
@@ -17,4 +18,5 @@ pub use generator::{
     BoxFuture, BoxStream, Capabilities, DraftContext, Forwarded, Generation, Generator, Job,
     MultimodalPrompt, Output, Prompt,
 };
-pub use turn::Turn;
+pub use trace::{Trace, TracedTurn};
+pub use turn::{Blocking, Turn, TurnOptions};

@@ -9,6 +9,7 @@ use toolsift_template::{Format, Model};
 
 use crate::generator::{Capabilities, DraftContext, Generator, Job};
 use crate::prompt::{EncodedPrompt, Media};
+use crate::turn::Blocking;
 
 /// A model, and what generates for it.
 pub(crate) struct Backend {
@@ -50,6 +51,7 @@ pub(crate) struct Plan {
     pub model: Option<String>,
     /// Absent if the conversation has no images.
     pub media: Option<Media>,
+    pub blocking: Blocking,
 }
 
 /// What differs between a turn's first generation and its repairs.

@@ -4,10 +4,12 @@ mod chat;
 mod detect;
 mod identify;
 mod input;
+mod logging;
 mod model;
 mod parse;
 mod parsers;
 mod plugin;
+mod render;
 mod sandbox;
 mod serve;
 mod terminal;
@@ -16,9 +18,8 @@ use std::io;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use toolsift_server::LineWriter;
 use tracing::level_filters::LevelFilter;
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
 
 /// Parses, generates and serves open models' reasoning and tool calls.
 #[derive(Parser)]
@@ -29,6 +30,16 @@ struct Cli {
     /// What to log on stderr: off, error, warn, info, debug or trace [default: info when serving, else warn]
     #[arg(long, global = true, value_name = "LEVEL", env = "TOOLSIFT_LOG")]
     log: Option<LevelFilter>,
+    /// The form of the log's lines
+    #[arg(
+        long,
+        global = true,
+        value_name = "FORMAT",
+        env = "TOOLSIFT_LOG_FORMAT",
+        default_value = "text",
+        ignore_case = true
+    )]
+    log_format: logging::Format,
 }
 
 #[derive(Subcommand)]
@@ -39,6 +50,8 @@ enum Command {
     Parsers(parsers::Args),
     /// Name the parser for a model or for an output, with the evidence
     Detect(detect::Args),
+    /// Print the prompt that a request makes
+    Render(render::Args),
     /// Talk to a model on this machine
     Chat(chat::Args),
     /// Serve the OpenAI and Anthropic APIs, from the local engine or an upstream
@@ -53,6 +66,7 @@ impl Command {
             Self::Parse(args) => parse::run(args),
             Self::Parsers(args) => parsers::run(args),
             Self::Detect(args) => detect::run(args),
+            Self::Render(args) => render::run(args),
             Self::Chat(args) => chat::run(args),
             Self::Serve(args) => serve::run(*args),
             Self::Plugin(args) => plugin::run(args),
@@ -70,18 +84,18 @@ impl Command {
 fn main() -> ExitCode {
     let cli = Cli::parse();
     let level = cli.log.unwrap_or(cli.command.log_level());
-    let targets = Targets::new()
-        .with_target("toolsift", level)
-        .with_default(level.min(LevelFilter::WARN));
-    let log = tracing_subscriber::fmt::layer()
-        .with_writer(io::stderr)
-        .with_target(false);
-    tracing_subscriber::registry()
-        .with(log)
-        .with(targets)
-        .init();
+    // A server must not wait for whoever reads its log.
+    let queue = match cli.command {
+        Command::Serve(_) => LineWriter::start("the log", io::stderr()).ok(),
+        _ => None,
+    };
+    logging::start(level, cli.log_format, queue.clone());
 
-    match cli.command.run() {
+    let outcome = cli.command.run();
+    if let Some(queue) = queue {
+        queue.drain();
+    }
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if reader_has_left(&error) => ExitCode::SUCCESS,
         Err(error) => {

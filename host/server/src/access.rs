@@ -14,6 +14,7 @@ use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, CorsLayer};
 
 use crate::Config;
 use crate::refusal::refuse;
+use crate::request_log::{ANTHROPIC_REQUEST_ID, REQUEST_ID};
 
 pub struct Policy {
     api_key: Option<String>,
@@ -44,6 +45,7 @@ impl Policy {
             }))
             .allow_methods(AllowMethods::mirror_request())
             .allow_headers(AllowHeaders::mirror_request())
+            .expose_headers([REQUEST_ID, ANTHROPIC_REQUEST_ID])
     }
 
     fn allows(&self, origin: &str) -> bool {
@@ -102,7 +104,7 @@ impl Policy {
 pub async fn check(State(policy): State<Arc<Policy>>, request: Request, next: Next) -> Response {
     let headers = request.headers();
     let outcome = match request.uri().path() {
-        "/health" => Ok(()),
+        "/health" | "/ready" => Ok(()),
         _ => policy
             .check_origin(headers)
             .and_then(|()| policy.check_key(headers)),

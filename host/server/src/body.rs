@@ -8,14 +8,16 @@ use futures::StreamExt;
 use tokio::time::timeout;
 use toolsift_api::ApiError;
 
+use crate::deadline::ClientDeadline;
+
 /// How long a body may take to arrive, during which it holds a permit.
 const READ_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// How long the rest of a refused body is read for.
 const DISCARD_TIMEOUT: Duration = Duration::from_secs(5);
 
-pub async fn read(body: Body, limit: usize) -> Result<Bytes, ApiError> {
-    timeout(READ_TIMEOUT, read_up_to(body, limit))
+pub async fn read(body: Body, limit: usize, deadline: &ClientDeadline) -> Result<Bytes, ApiError> {
+    timeout(READ_TIMEOUT, read_up_to(body, limit, deadline))
         .await
         .unwrap_or_else(|_| {
             let message = format!("The body did not arrive within {READ_TIMEOUT:?}.");
@@ -23,12 +25,23 @@ pub async fn read(body: Body, limit: usize) -> Result<Bytes, ApiError> {
         })
 }
 
-async fn read_up_to(body: Body, limit: usize) -> Result<Bytes, ApiError> {
+async fn read_up_to(
+    body: Body,
+    limit: usize,
+    deadline: &ClientDeadline,
+) -> Result<Bytes, ApiError> {
     let mut too_large = body.size_hint().lower() > limit as u64;
     let mut chunks = body.into_data_stream();
     let mut bytes = Vec::new();
     while !too_large {
-        let Some(chunk) = chunks.next().await else {
+        let chunk = tokio::select! {
+            biased;
+            chunk = chunks.next() => chunk,
+            () = deadline.clone().passed() => {
+                return Err(ApiError::new(408, "request_timeout", "The rest of the body did not arrive."));
+            }
+        };
+        let Some(chunk) = chunk else {
             return Ok(bytes.into());
         };
         let broken = |cause| {

@@ -7,50 +7,65 @@ use axum::extract::{Path, Request, State};
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
+use tokio::time::timeout;
 use toolsift_api::ApiError;
 use toolsift_api::chat_completions::ChatCompletions;
 
-use crate::Shared;
+use crate::probes::UPSTREAM_TIMEOUT;
 use crate::refusal::{error_response, refuse};
-
-pub async fn health() -> Json<Value> {
-    Json(json!({"status": "ok"}))
-}
+use crate::{Backend, Shared};
 
 /// The usual model's name, and then those of the upstream's other models.
-async fn model_names(shared: &Shared) -> Vec<String> {
-    let mut names = shared.chat.generator().other_models().await;
-    names.retain(|name| *name != shared.config.model_name);
-    names.insert(0, shared.config.model_name.clone());
+async fn model_names(backend: &Backend) -> Vec<String> {
+    let mut names = backend.chat.generator().other_models().await;
+    names.retain(|name| *name != backend.model_name);
+    names.insert(0, backend.model_name.clone());
     names
 }
 
-pub async fn models(State(shared): State<Arc<Shared>>) -> Json<Value> {
-    let names = model_names(&shared).await;
-    let data: Value = names.iter().map(|name| model_json(&shared, name)).collect();
-    Json(json!({"object": "list", "data": data}))
+pub async fn models(State(shared): State<Arc<Shared>>) -> Response {
+    let backend = match described_backend(&shared).await {
+        Ok(backend) => backend,
+        Err(failure) => return error_response::<ChatCompletions>(&failure),
+    };
+    let names = model_names(&backend).await;
+    let data: Value = names
+        .iter()
+        .map(|name| model_json(&shared, &backend, name))
+        .collect();
+    Json(json!({"object": "list", "data": data})).into_response()
+}
+
+/// The model is listed also while its upstream is down.
+async fn described_backend(shared: &Shared) -> Result<Arc<Backend>, ApiError> {
+    let Some(latest) = shared.latest_backend() else {
+        return shared.backend().await;
+    };
+    let checked = timeout(UPSTREAM_TIMEOUT, shared.backend()).await;
+    Ok(checked.ok().and_then(Result::ok).unwrap_or(latest))
 }
 
 pub async fn model(State(shared): State<Arc<Shared>>, Path(name): Path<String>) -> Response {
-    if model_names(&shared).await.contains(&name) {
-        return Json(model_json(&shared, &name)).into_response();
+    let backend = match described_backend(&shared).await {
+        Ok(backend) => backend,
+        Err(failure) => return error_response::<ChatCompletions>(&failure),
+    };
+    if model_names(&backend).await.contains(&name) {
+        return Json(model_json(&shared, &backend, &name)).into_response();
     }
-    let message = format!(
-        "The model here is `{}`, not `{name}`.",
-        shared.config.model_name
-    );
+    let message = format!("The model here is `{}`, not `{name}`.", backend.model_name);
     error_response::<ChatCompletions>(&ApiError::new(404, "model_not_found", message))
 }
 
 /// Clients read the context length under vLLM's name or under OpenRouter's.
-fn model_json(shared: &Shared, name: &str) -> Value {
+fn model_json(shared: &Shared, backend: &Backend, name: &str) -> Value {
     json!({
         "id": name,
         "object": "model",
         "created": shared.started_at,
         "owned_by": "toolsift",
-        "max_model_len": shared.chat.context_length(),
-        "context_length": shared.chat.context_length(),
+        "max_model_len": backend.chat.context_length(),
+        "context_length": backend.chat.context_length(),
     })
 }
 

@@ -1,49 +1,54 @@
-//! An HTTP server with three APIs over one [`Chat`]: OpenAI's chat completions and Responses, and
+//! An HTTP server with three APIs over one model: OpenAI's chat completions and Responses, and
 //! Anthropic's Messages.
 
 mod access;
+mod backend;
 mod body;
+mod connection;
+mod deadline;
 mod driver;
 mod hosted_tools;
 mod info;
+mod line_writer;
+mod markers;
 mod metrics;
+mod offload;
+mod probes;
 mod proxy;
+mod record;
 mod refusal;
+mod request_log;
+mod shared;
+mod tracker;
 
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use axum::routing::{any, get, post};
-use axum::serve::ListenerExt;
 use axum::{Router, middleware};
-use futures::FutureExt;
 use tokio::net::{TcpListener, TcpSocket};
-use tokio::sync::Semaphore;
+use tokio::sync::watch;
 use toolsift::Parsers;
 pub use toolsift_api::ReasoningField;
-use toolsift_api::Settings;
 use toolsift_api::chat_completions::ChatCompletions;
 use toolsift_api::messages::Messages;
 use toolsift_api::responses::Responses;
-use toolsift_chat::Chat;
 
-use hosted_tools::HostedToolLog;
-use metrics::Metrics;
+pub use backend::{Backend, BackendSource};
+use deadline::{ClientDeadline, SHUTDOWN_GRACE};
+pub use line_writer::LineWriter;
+pub use record::{RECORD_VERSION, Recorder};
+use shared::Shared;
 
 /// Connections that may wait to be accepted, so that a burst of clients is not made to retry.
 const BACKLOG: u32 = 4096;
 
-/// How long connections may linger at shutdown once every request has been answered.
-const LINGER: Duration = Duration::from_secs(5);
-
 /// How the server presents itself, and what it admits. It has no `Debug`, which would show the key.
 #[derive(Clone)]
 pub struct Config {
-    /// The name in `/v1/models` and in answers.
-    pub model_name: String,
-    /// The key that every request but `/health` must carry.
+    /// The key that every request but `/health` and `/ready` must carry.
     pub api_key: Option<String>,
     /// Origins whose pages may call the server, such as `https://example.com`, or `*` for all.
     pub allowed_origins: Vec<String>,
@@ -53,18 +58,10 @@ pub struct Config {
     pub max_requests: u32,
     /// Where chat completions put reasoning.
     pub reasoning_field: ReasoningField,
-}
-
-/// What every request shares.
-struct Shared {
-    chat: Chat,
-    parsers: Parsers,
-    config: Config,
-    permits: Arc<Semaphore>,
-    metrics: Metrics,
-    hosted_tools: HostedToolLog,
-    settings: Settings,
-    started_at: u64,
+    /// How long a client may go without sending its request or reading its answer.
+    pub client_timeout: Duration,
+    /// Where turns are recorded, if they are.
+    pub recorder: Option<Recorder>,
 }
 
 /// Listens on `address`, and raises the process's limit on open files as far as it may: the usual
@@ -82,51 +79,50 @@ pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
 }
 
 /// Serves until `shutdown` resolves, and then until every admitted request has been answered.
-/// It needs tokio's multi-threaded runtime.
-pub async fn serve(
+/// Probes are answered while `start` runs, and other requests wait for it. It needs tokio's
+/// multi-threaded runtime.
+pub async fn serve<E: From<io::Error>>(
     listener: TcpListener,
-    chat: Chat,
     parsers: Parsers,
     config: Config,
+    start: impl Future<Output = Result<Arc<dyn BackendSource>, E>>,
     shutdown: impl Future<Output = ()> + Send + 'static,
-) -> io::Result<()> {
-    let is_loopback = listener.local_addr()?.ip().is_loopback();
-    let shared = Arc::new(Shared {
-        chat,
-        parsers,
-        permits: Arc::new(Semaphore::new(config.max_requests as usize)),
-        settings: Settings {
-            model_name: config.model_name.clone(),
-            reasoning_field: config.reasoning_field,
-            clock: unix_time,
-            recent_items: Arc::default(),
-        },
-        config,
-        metrics: Metrics::new(),
-        hosted_tools: HostedToolLog::default(),
-        started_at: unix_time(),
+) -> Result<(), E> {
+    let address = listener.local_addr()?;
+    let (stop, is_stopping) = watch::channel(false);
+    tokio::spawn(async move {
+        shutdown.await;
+        stop.send_replace(true);
     });
-    // A token is worth sending at once. A connection on which this fails is dead anyway.
-    let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
-    let shutdown = shutdown.shared();
-    let server = axum::serve(listener, router(&shared, is_loopback));
-    let drained = async {
-        shutdown.clone().await;
-        let _all_permits = shared
+    let deadline = ClientDeadline::new(config.client_timeout, is_stopping);
+    let shared = Arc::new(Shared::new(parsers, config, deadline.clone()));
+    let router = router(&shared, address.ip().is_loopback());
+    let mut connections = tokio::spawn(connection::accept_all(listener, router, deadline.clone()));
+
+    let source = tokio::select! {
+        source = start => source.inspect_err(|_| connections.abort())?,
+        () = deadline.clone().stopping() => return Ok(()),
+    };
+    let name = source.latest().model_name.clone();
+    _ = shared.source.set(source);
+    tracing::info!("serving {name}, listening on http://{address}/v1");
+
+    let answered = async {
+        deadline.stopping().await;
+        let _all = shared
             .permits
             .acquire_many(shared.config.max_requests)
             .await;
-        tokio::time::sleep(LINGER).await;
+        tokio::time::sleep(SHUTDOWN_GRACE).await;
     };
     tokio::select! {
-        outcome = server.with_graceful_shutdown(shutdown.clone()) => outcome,
-        () = drained => Ok(()),
+        _ = &mut connections => {}
+        () = answered => connections.abort(),
     }
-}
-
-fn unix_time() -> u64 {
-    let elapsed = SystemTime::UNIX_EPOCH.elapsed();
-    elapsed.unwrap_or_default().as_secs()
+    if let Some(recorder) = &shared.config.recorder {
+        recorder.drain();
+    }
+    Ok(())
 }
 
 fn router(shared: &Arc<Shared>, is_loopback: bool) -> Router {
@@ -143,7 +139,8 @@ fn router(shared: &Arc<Shared>, is_loopback: bool) -> Router {
         .route("/v1/models", get(info::models))
         .route("/v1/models/{*name}", get(info::model))
         .route("/v1/parsers", get(info::parsers))
-        .route("/health", get(info::health))
+        .route("/health", get(probes::health))
+        .route("/ready", get(probes::ready))
         .route("/metrics", get(info::metrics))
         .route("/v1/responses/{*rest}", any(info::nothing_stored))
         .route("/v1/conversations", any(info::nothing_stored))
@@ -153,5 +150,6 @@ fn router(shared: &Arc<Shared>, is_loopback: bool) -> Router {
         .method_not_allowed_fallback(info::wrong_method)
         .layer(middleware::from_fn_with_state(policy, access::check))
         .layer(cors)
+        .layer(middleware::from_fn(request_log::identify))
         .with_state(shared.clone())
 }

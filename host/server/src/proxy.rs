@@ -2,18 +2,19 @@
 
 use std::sync::Arc;
 
-use axum::Router;
 use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
+use axum::{Extension, Router};
 use futures::StreamExt;
 use toolsift_api::ApiError;
 use toolsift_api::chat_completions::ChatCompletions;
 
-use crate::metrics::RequestTracker;
 use crate::refusal::error_response;
+use crate::request_log::RequestLog;
+use crate::tracker::RequestTracker;
 use crate::{Shared, driver};
 
 /// A fixed list, since engines also have routes that load weights or shut them down.
@@ -31,8 +32,8 @@ pub fn routes() -> Router<Arc<Shared>> {
     let add = |router: Router<_>, path| {
         router.route(
             path,
-            post(async move |State(shared), request| {
-                forward(shared, path, request)
+            post(async move |State(shared), Extension(log), request| {
+                forward(shared, log, path, request)
                     .await
                     .unwrap_or_else(|failure| error_response::<ChatCompletions>(&failure))
             }),
@@ -41,10 +42,15 @@ pub fn routes() -> Router<Arc<Shared>> {
     PATHS.into_iter().fold(Router::new(), add)
 }
 
-async fn forward(shared: Arc<Shared>, path: &str, request: Request) -> Result<Response, ApiError> {
-    let mut tracker = RequestTracker::new(shared.clone(), "proxy");
-    let body = driver::admit(&shared, &mut tracker, request).await?;
-    let Some(answer) = shared.chat.generator().forward(path, &body) else {
+async fn forward(
+    shared: Arc<Shared>,
+    log: Arc<RequestLog>,
+    path: &str,
+    request: Request,
+) -> Result<Response, ApiError> {
+    let mut tracker = RequestTracker::new(shared.clone(), log, "proxy");
+    let (body, backend) = driver::admit(&shared, &mut tracker, request).await?;
+    let Some(answer) = backend.chat.generator().forward(path, &body) else {
         let message = format!("There is no `{path}` here: only an upstream has it.");
         return Err(tracker.refuse(ApiError::new(404, "unknown_url", message)));
     };

@@ -1,15 +1,11 @@
 //! Learning at start-up what an upstream is and what it serves.
 
-use std::time::{Duration, Instant};
-
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use toolsift_api::Error;
 
 use crate::client::Client;
 use crate::{Kind, ModelSource, Options, failure, gguf};
-
-const RETRY_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Why an upstream cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -58,7 +54,7 @@ pub async fn discover(
     client: &Client,
     options: &Options,
 ) -> Result<(Kind, ServedModel, Vec<ServedModel>), StartError> {
-    let models = list_models(client, Instant::now() + options.timeout).await?;
+    let models = list_models(client).await?;
     let owner = models.first().and_then(|model| model.owned_by.as_deref());
     let kind = match (options.kind, owner) {
         (Some(kind), _) => kind,
@@ -76,16 +72,9 @@ pub async fn discover(
     Ok((kind, model, models))
 }
 
-/// Waits until `deadline` for an upstream that is up but is still loading its model.
-pub async fn list_models(client: &Client, deadline: Instant) -> Result<Vec<ServedModel>, Error> {
-    loop {
-        match fetch_if_there::<ModelList>(client, "/v1/models").await {
-            Err(Error::Upstream { status: 503, .. }) if Instant::now() < deadline => {
-                tokio::time::sleep(RETRY_INTERVAL).await;
-            }
-            answer => return Ok(answer?.map_or_else(Vec::new, |list| list.data)),
-        }
-    }
+pub async fn list_models(client: &Client) -> Result<Vec<ServedModel>, Error> {
+    let list = fetch_if_there::<ModelList>(client, "/v1/models").await?;
+    Ok(list.map_or_else(Vec::new, |list| list.data))
 }
 
 fn choose_model(
@@ -154,7 +143,7 @@ impl SglangModelInfo {
     }
 }
 
-async fn fetch_if_there<T: DeserializeOwned>(
+pub async fn fetch_if_there<T: DeserializeOwned>(
     client: &Client,
     path: &str,
 ) -> Result<Option<T>, Error> {

@@ -7,6 +7,7 @@ mod discovery;
 mod failure;
 mod forward;
 mod gguf;
+mod identity;
 mod limits;
 mod logprobs;
 mod messages;
@@ -30,6 +31,7 @@ use body::{Body, Route};
 use client::Client;
 pub use discovery::StartError;
 pub use gguf::GgufModel;
+pub use identity::Identity;
 
 /// The wire format of an upstream.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -28,7 +28,7 @@ impl Upstream {
     async fn other_entries(&self) -> Vec<ServedModel> {
         let (read_at, models) = &mut *self.served.0.lock().await;
         if read_at.elapsed() > MAX_AGE {
-            let listed = discovery::list_models(&self.client, Instant::now());
+            let listed = discovery::list_models(&self.client);
             if let Ok(Ok(listed)) = tokio::time::timeout(REFRESH_TIMEOUT, listed).await {
                 *models = listed;
             }

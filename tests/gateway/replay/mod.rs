@@ -1,9 +1,11 @@
 //! A loopback server that poses as an upstream of any kind, and plays back scripted completions.
 //! A request's `seed`, which every kind passes on, says which script it gets.
 
+mod checkpoint;
 mod wire;
 
 use std::io;
+use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -14,9 +16,11 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::post;
 use axum::serve::ListenerExt;
 use bytes::Bytes;
+pub use checkpoint::Checkpoint;
 use futures::{StreamExt, stream};
 use serde::Deserialize;
 use serde_json::Value;
+use tokio::runtime::{Builder, Runtime};
 use tokio::sync::watch;
 use tokio::task::{JoinHandle, yield_now};
 use tokio::time::sleep;
@@ -73,17 +77,22 @@ pub struct Seen {
     pub open: usize,
     /// Those that were dropped before their end.
     pub cancelled: usize,
+    /// Prompts that were made for another model. Only [`Replay::start_at`] counts them.
+    pub foreign_prompts: usize,
 }
 
 pub struct Replay {
     pub url: String,
     shared: Arc<Shared>,
     server: JoinHandle<io::Result<()>>,
+    /// Stopping this breaks every connection, as the death of a process would.
+    runtime: Option<Runtime>,
 }
 
 struct Shared {
     kind: Kind,
     granite: &'static Granite,
+    checkpoint: Option<Checkpoint>,
     scripts: Mutex<Vec<Arc<Prepared>>>,
     seen: watch::Sender<Seen>,
     resumed: watch::Sender<bool>,
@@ -96,27 +105,57 @@ struct Prepared {
 
 impl Replay {
     pub async fn start(kind: Kind) -> Self {
+        let address = ([127, 0, 0, 1], 0).into();
+        Self::listen(address, kind, Granite::get().await, None).unwrap()
+    }
+
+    /// An upstream that is killed when it is dropped, so that another can take its address.
+    pub async fn start_at(address: SocketAddr, kind: Kind, checkpoint: &Checkpoint) -> Self {
         let granite = Granite::get().await;
+        let mut builder = Builder::new_multi_thread();
+        let runtime = builder.worker_threads(1).enable_all().build().unwrap();
+        let listen = || {
+            let _entered = runtime.enter();
+            Self::listen(address, kind, granite, Some(checkpoint.clone()))
+        };
+        let mut replay = listen().unwrap();
+        replay.runtime = Some(runtime);
+        replay
+    }
+
+    fn listen(
+        address: SocketAddr,
+        kind: Kind,
+        granite: &'static Granite,
+        checkpoint: Option<Checkpoint>,
+    ) -> io::Result<Self> {
+        let discovery = wire::discovery(
+            kind,
+            granite,
+            checkpoint.as_ref().unwrap_or(&Checkpoint::Granite),
+        );
         let shared = Arc::new(Shared {
             kind,
             granite,
+            checkpoint,
             scripts: Mutex::default(),
             seen: watch::Sender::default(),
             resumed: watch::Sender::default(),
         });
-        let router = wire::discovery(kind, granite)
+        let router = discovery
             .route(wire::completion_path(kind), post(complete))
             .layer(axum::extract::DefaultBodyLimit::disable())
             .with_state(shared.clone());
-        let listener = toolsift_server::bind(([127, 0, 0, 1], 0).into()).unwrap();
+        let listener = toolsift_server::bind(address)?;
         let url = format!("http://{}", listener.local_addr().unwrap());
         let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
         let server = tokio::spawn(axum::serve(listener, router).into_future());
-        Self {
+        Ok(Self {
             url,
             shared,
             server,
-        }
+            runtime: None,
+        })
     }
 
     pub fn granite(&self) -> &'static Granite {
@@ -194,6 +233,10 @@ fn prompt_of(body: &[u8], granite: &Granite) -> String {
 impl Drop for Replay {
     fn drop(&mut self) {
         self.server.abort();
+        if let Some(runtime) = self.runtime.take() {
+            // A runtime cannot wait for its end on a thread of another.
+            std::thread::spawn(|| drop(runtime)).join().unwrap();
+        }
     }
 }
 
@@ -250,7 +293,12 @@ async fn complete(State(shared): State<Arc<Shared>>, headers: HeaderMap, body: B
     }
 
     let seed = serde_json::from_slice::<Request>(&body).unwrap().seed;
+    if seed >= shared.scripts.lock().unwrap().len() {
+        return (StatusCode::SERVICE_UNAVAILABLE, "still loading").into_response();
+    }
     let script = |seed: usize| shared.scripts.lock().unwrap()[seed].clone();
+    let is_foreign = |own: &Checkpoint| !own.owns(&prompt_of(&body, shared.granite));
+    let is_foreign = shared.checkpoint.as_ref().is_some_and(is_foreign);
     let mut prepared = script(seed);
     if let Some(seed) = prepared.script.continuation
         && !prompt_of(&body, shared.granite).ends_with("<|end_of_role|>")
@@ -260,6 +308,7 @@ async fn complete(State(shared): State<Arc<Shared>>, headers: HeaderMap, body: B
     shared.seen.send_modify(|seen| {
         (seen.headers, seen.body) = (headers, body);
         seen.requests += 1;
+        seen.foreign_prompts += usize::from(is_foreign);
         seen.open += 1;
     });
     let playback = Playback {

@@ -6,8 +6,8 @@ use bytes::Bytes;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::super::granite::{END_OF_TEXT, Granite, MODEL};
-use super::{Ending, Kind, Script};
+use super::super::granite::{END_OF_TEXT, Granite};
+use super::{Checkpoint, Ending, Kind, Script};
 
 pub const SERVED_NAME: &str = "served-name";
 pub const CONTEXT_LENGTH: usize = 65536;
@@ -27,16 +27,18 @@ pub fn completion_path(kind: Kind) -> &'static str {
 pub fn discovery<S: Clone + Send + Sync + 'static>(
     kind: Kind,
     granite: &'static Granite,
+    checkpoint: &Checkpoint,
 ) -> Router<S> {
     let constant = |answer: Value| get(async move || Json(answer));
     let (id, length) = (SERVED_NAME, CONTEXT_LENGTH);
+    let (root, template) = (checkpoint.root(), checkpoint.template(granite));
     let model = match kind {
-        Kind::Vllm => json!({"id": id, "owned_by": "vllm", "root": MODEL, "max_model_len": length}),
+        Kind::Vllm => json!({"id": id, "owned_by": "vllm", "root": root, "max_model_len": length}),
         Kind::Sglang => {
             json!({"id": id, "owned_by": "sglang", "root": id, "max_model_len": length})
         }
         Kind::LlamaServer => {
-            json!({"id": id, "owned_by": "llamacpp", "meta": {"n_vocab": granite.vocabulary.size()}})
+            json!({"id": id, "owned_by": "llamacpp", "meta": {"n_vocab": granite.vocabulary.size(), "size": template.len()}})
         }
         Kind::OpenAi => json!({"id": id, "owned_by": "someone"}),
     };
@@ -46,7 +48,7 @@ pub fn discovery<S: Clone + Send + Sync + 'static>(
     );
     let props = json!({
         "default_generation_settings": {"n_ctx": length},
-        "chat_template": granite.template,
+        "chat_template": template,
         "bos_token": END_OF_TEXT,
         "eos_token": END_OF_TEXT,
     });
@@ -59,7 +61,7 @@ pub fn discovery<S: Clone + Send + Sync + 'static>(
         Json(json!({"content": granite.decode(&Vec::deserialize(&body["tokens"]).unwrap())}))
     };
     match kind {
-        Kind::Sglang => router.route("/model_info", constant(json!({"tokenizer_path": MODEL}))),
+        Kind::Sglang => router.route("/model_info", constant(json!({"tokenizer_path": root}))),
         Kind::LlamaServer => router
             .route("/props", constant(props))
             .route("/tokenize", post(tokenize))

@@ -6,6 +6,7 @@ use serde_json::Value;
 use toolsift_schema::{Fault, Property, Schema, Schemas};
 
 use crate::plan::Plan;
+use crate::turn::Blocking;
 
 /// The parameters of one tool. A tool that was not offered takes anything.
 #[derive(Clone)]
@@ -13,6 +14,7 @@ pub(super) struct Parameters {
     schemas: Arc<Schemas>,
     tool: String,
     is_strict: bool,
+    blocking: Blocking,
 }
 
 impl Parameters {
@@ -22,6 +24,7 @@ impl Parameters {
             schemas: plan.schemas.clone(),
             tool: name.into(),
             is_strict: tools.any(|tool| tool.strict && tool.name == name),
+            blocking: plan.blocking,
         }
     }
 
@@ -89,6 +92,6 @@ impl Parameters {
     /// Checks whole arguments, if the tool is strict.
     pub fn validate(&self, json: &str) -> Result<(), Fault> {
         let schema = self.schema().filter(|_| self.is_strict);
-        schema.map_or(Ok(()), |schema| schema.validate(json))
+        schema.map_or(Ok(()), |schema| self.blocking.run(|| schema.validate(json)))
     }
 }

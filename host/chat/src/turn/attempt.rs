@@ -7,6 +7,7 @@ use toolsift_stream::{Deltas, FinishReason, Stream, Vocabulary};
 use toolsift_template::ControlTokens;
 
 use super::stop::StopStrings;
+use crate::Trace;
 use crate::plan::Plan;
 use crate::repair::{Gate, Sink};
 use crate::unit::{Unit, read_prefill};
@@ -29,10 +30,17 @@ struct Parsing {
     vocabulary: Arc<Vocabulary>,
     /// Absent if the turn is not to be repaired.
     gate: Option<Gate>,
+    trace: Option<Trace>,
 }
 
 impl Parsing {
     fn read(&mut self, unit: Unit, sink: Sink) -> Result<(), Error> {
+        if let Some(trace) = &self.trace {
+            trace.add_output(match unit {
+                Unit::Bytes(bytes) => bytes,
+                Unit::Token(id) => self.vocabulary.bytes(id).unwrap_or_default(),
+            });
+        }
         match (&mut self.gate, unit) {
             (_, Unit::Bytes([])) => return Ok(()),
             (Some(gate), Unit::Bytes(bytes)) => gate.record(bytes, None),
@@ -62,6 +70,7 @@ impl Attempt {
                 is_finished: false,
                 vocabulary: model.vocabulary().clone(),
                 gate,
+                trace: None,
             },
             stops: StopStrings::new(&plan.request.stop),
             vocabulary: model.vocabulary().clone(),
@@ -70,6 +79,15 @@ impl Attempt {
             reads_ids,
             matched_stop: None,
         }
+    }
+
+    /// Has `trace` keep what is read from now on.
+    pub fn set_trace(&mut self, trace: Option<Trace>) {
+        self.parsing.trace = trace;
+    }
+
+    pub fn take_trace(&mut self) -> Option<Trace> {
+        self.parsing.trace.take()
     }
 
     pub fn reads_ids(&self) -> bool {
@@ -135,6 +153,9 @@ impl Attempt {
         }
         if let Some(mut stops) = self.stops.take() {
             stops.flush(|unit| self.parsing.read(unit, sink))?;
+        }
+        if let Some(trace) = &self.parsing.trace {
+            trace.end_output(reason);
         }
         let Parsing { parser, gate, .. } = &mut self.parsing;
         pass(parser.finish(reason)?, gate, sink)?;

@@ -22,6 +22,7 @@ impl OtherChoices {
             let mut setup = setup.clone();
             let seed = &mut setup.settings.sampling.seed;
             *seed = seed.map(|seed| seed.wrapping_add(index.into()));
+            setup.trace.take_if(|_| index > 0);
             Turn::start_one(setup)
         };
         let mut turns = try_join_all((0..setup.plan.request.choices).map(start)).await?;

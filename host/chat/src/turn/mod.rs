@@ -2,6 +2,7 @@
 
 mod attempt;
 mod choices;
+mod options;
 mod stop;
 mod validator;
 
@@ -12,11 +13,13 @@ use std::task::{Context, Poll, ready};
 
 use futures::{FutureExt, Stream, StreamExt};
 use toolsift_api::{Error, Event, Tokens, Usage};
-use toolsift_stream::{Delta, FinishReason};
+use toolsift_stream::{Delta, FinishReason, Parser};
 
 use self::attempt::Attempt;
 use self::choices::OtherChoices;
+pub use self::options::{Blocking, TurnOptions};
 use self::validator::Validator;
+use crate::Trace;
 use crate::generator::{BoxFuture, Generation, Output, Prompt};
 use crate::plan::{JobSettings, Plan};
 use crate::prompt::EncodedPrompt;
@@ -61,6 +64,7 @@ pub(crate) struct TurnSetup {
     pub settings: JobSettings,
     /// The rendered conversation, if broken calls are to be repaired.
     pub repair_prompt: Option<String>,
+    pub trace: Option<Trace>,
 }
 
 impl Turn {
@@ -87,7 +91,8 @@ impl Turn {
             .is_some()
             .then(|| Gate::new(plan.clone(), is_constrained));
         let mut attempt = Attempt::new(&plan, parser, reads_ids, gate);
-        let mut validator = Validator::new(plan.request.clone(), plan.schemas.clone());
+        attempt.set_trace(setup.trace);
+        let mut validator = Validator::new(&plan);
         if let (true, Prompt::Ids(ids)) = (job.sampling.return_token_ids, &job.prompt) {
             validator.add_tokens(Tokens {
                 prompt_ids: Some(ids.clone()),
@@ -116,7 +121,12 @@ impl Turn {
 
     /// The name of the parser that reads this turn.
     pub fn parser(&self) -> &str {
-        &self.plan.format.parser.dialect().name
+        &self.parser_component().dialect().name
+    }
+
+    /// That parser itself.
+    pub fn parser_component(&self) -> &Parser {
+        &self.plan.format.parser
     }
 
     /// The name of the model that generates it, unless that is the generator's usual one.
@@ -221,7 +231,10 @@ impl Turn {
         let (reads_ids, used) = (self.attempt.reads_ids(), self.usage.completion_tokens);
         let repair = match self.validator.has_its_only_call() {
             true => None,
-            false => repairer.prepare(gate, reads_ids, used)?,
+            false => self
+                .plan
+                .blocking
+                .run(|| repairer.prepare(gate, reads_ids, used))?,
         };
         if let Some(repair) = repair {
             let gate = Some(repair.gate);
@@ -259,7 +272,9 @@ impl Turn {
             attempt, deltas, ..
         } = phase
         {
+            let trace = self.attempt.take_trace().inspect(Trace::start_retry);
             self.attempt = *attempt;
+            self.attempt.set_trace(trace);
             self.earlier_tokens = Some(self.usage.completion_tokens);
             self.validator.events.push_back(Event::Repair);
             self.validator.read(deltas.iter().map(Delta::as_ref))?;
@@ -326,7 +341,7 @@ impl Turn {
                     }
                 }
                 Phase::Repairing { generation, .. } => {
-                    let started = ready!(generation.poll_unpin(context));
+                    let started = ready!(self.plan.blocking.run(|| generation.poll_unpin(context)));
                     self.start_repair(started)
                 }
                 Phase::Over => return Poll::Ready(self.failure.take().map(Err)),

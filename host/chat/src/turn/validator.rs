@@ -8,9 +8,13 @@ use toolsift_api::{Error, Event, Finish, Request, Tokens, ToolChoice, Usage};
 use toolsift_schema::Schemas;
 use toolsift_stream::{CallStatus, Delta, FinishReason, Message};
 
+use super::Blocking;
+use crate::plan::Plan;
+
 pub(super) struct Validator {
     request: Arc<Request>,
     schemas: Arc<Schemas>,
+    blocking: Blocking,
     /// What has passed and is yet to be sent.
     pub events: VecDeque<Event>,
     message: Message,
@@ -19,10 +23,11 @@ pub(super) struct Validator {
 }
 
 impl Validator {
-    pub(super) fn new(request: Arc<Request>, schemas: Arc<Schemas>) -> Self {
+    pub(super) fn new(plan: &Plan) -> Self {
         Self {
-            request,
-            schemas,
+            request: plan.request.clone(),
+            schemas: plan.schemas.clone(),
+            blocking: plan.blocking,
             events: VecDeque::new(),
             message: Message::default(),
             tokens: Tokens::default(),
@@ -86,7 +91,9 @@ impl Validator {
             return Ok(());
         };
         let schema = self.schemas.tool(&tool.name);
-        let Some(Err(fault)) = schema.map(|schema| schema.validate(&call.arguments)) else {
+        let Some(Err(fault)) =
+            schema.map(|schema| self.blocking.run(|| schema.validate(&call.arguments)))
+        else {
             return Ok(());
         };
         // The closing brace comes with the call's end, so it has not been sent yet. Without it, no
@@ -150,7 +157,8 @@ impl Validator {
         let Some(schema) = self.schemas.answer() else {
             return Ok(());
         };
-        schema.validate(&self.message.content).map_err(|fault| {
+        let verdict = self.blocking.run(|| schema.validate(&self.message.content));
+        verdict.map_err(|fault| {
             Error::InvalidOutput(format!(
                 "the model's answer does not match `response_format`: {fault}"
             ))

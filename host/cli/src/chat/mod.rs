@@ -82,6 +82,32 @@ async fn converse(args: Args) -> Result<()> {
     }
 }
 
+const HELP: &str = "\
+Type a message on one line. When the model calls a tool, type the tool's result.
+  /help   Show this
+  /clear  Start a new conversation
+  /quit   Leave, as Ctrl-D does
+";
+
+/// A line that is for the program and not for the model.
+enum Command {
+    Help,
+    Clear,
+    Quit,
+}
+
+impl Command {
+    /// Any other line that starts with a slash is a message, such as a path.
+    fn read(line: &str) -> Option<Self> {
+        match &*line.trim().to_ascii_lowercase() {
+            "/help" | "/?" => Some(Self::Help),
+            "/clear" => Some(Self::Clear),
+            "/quit" | "/exit" => Some(Self::Quit),
+            _ => None,
+        }
+    }
+}
+
 struct Conversation {
     chat: Chat,
     request: Request,
@@ -92,7 +118,19 @@ struct Conversation {
 impl Conversation {
     /// Goes on until stdin ends.
     async fn run(&mut self) -> Result<()> {
+        if io::stdin().is_terminal() {
+            eprintln!("Type /help for help.");
+        }
         while let Some(line) = self.ask("you")? {
+            if let Some(command) = Command::read(&line) {
+                match command {
+                    Command::Help => eprint!("{HELP}"),
+                    Command::Clear => (self.request.messages)
+                        .retain(|message| matches!(message, InputMessage::System(_))),
+                    Command::Quit => break,
+                }
+                continue;
+            }
             let mut said =
                 Vec::from_iter((!line.trim().is_empty()).then_some(InputMessage::User(line)));
             while !said.is_empty() {

@@ -10,6 +10,7 @@ use serde_json::value::RawValue;
 use toolsift::{
     Deltas, Diagnostic, Error, FinishReason, Message, Options, Parsers, Tool, UnknownTools,
 };
+use toolsift_server::RECORD_VERSION;
 
 use super::chunks::Chunks;
 use super::{Args, write_line};
@@ -23,6 +24,8 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 struct Request<'a> {
     #[serde(borrow)]
     id: Option<&'a RawValue>,
+    /// The format's version, in a line that `serve --record` wrote.
+    record: Option<u32>,
     parser: Option<String>,
     reasoning_parser: Option<String>,
     tools: Option<Arc<[Tool]>>,
@@ -216,6 +219,9 @@ impl Request<'_> {
         extracted: impl Iterator<Item = &'c str>,
         collector: &mut Collector,
     ) -> Result<()> {
+        if let Some(version) = self.record.filter(|&version| version > RECORD_VERSION) {
+            bail!("it is a record of version {version}, which needs a newer toolsift");
+        }
         let ended_by = self.finish.unwrap_or(args.finish);
         let parser = parsers.find(self.parser.as_ref().unwrap_or(&args.parser))?;
         let mut stream = parser.open(&self.options(defaults))?;

@@ -9,14 +9,17 @@ mod agents;
 mod cases;
 mod chat_completions;
 mod checkpoints;
+mod debugging;
 mod engines;
 mod failures;
 mod images;
 mod messages;
 mod operation;
 mod plugins;
+mod recovery;
 mod repair;
 mod responses;
+mod stalls;
 mod stub;
 mod upstreams;
 

@@ -1,48 +1,48 @@
 //! The path that every API's requests take: admission, the body, the turn, and the answer.
 
 mod round;
+mod start;
 mod stream;
 
-use std::future::poll_fn;
-use std::pin::pin;
 use std::sync::Arc;
 
-use axum::Json;
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use bytes::Bytes;
-use futures::{FutureExt, StreamExt};
+use futures::StreamExt;
 use serde_json::json;
 use toolsift_api::messages::Messages;
-use toolsift_api::{Api, ApiError, Blocks, Error, Event};
-use toolsift_chat::Turn;
+use toolsift_api::{Api, ApiError, Blocks, Error, Event, Exchange};
 
-use crate::metrics::RequestTracker;
+use self::start::{RunningTurn, start_turn};
 use crate::refusal::error_response;
-use crate::{Shared, body};
+use crate::request_log::RequestLog;
+use crate::tracker::RequestTracker;
+use crate::{Backend, Shared, body};
 
-/// From this size, reading and encoding a body takes long enough to hold up other streams.
+/// From this size, reading a body's JSON takes long enough to hold up other streams.
 const LARGE_BODY_BYTES: usize = 256 << 10;
 
-pub async fn answer<A: Api>(State(shared): State<Arc<Shared>>, request: Request) -> Response {
-    let mut tracker = RequestTracker::new(shared.clone(), A::NAME);
-    let body = match admit(&shared, &mut tracker, request).await {
-        Ok(body) => body,
+pub async fn answer<A: Api>(
+    State(shared): State<Arc<Shared>>,
+    Extension(log): Extension<Arc<RequestLog>>,
+    request: Request,
+) -> Response {
+    let mut tracker = RequestTracker::new(shared.clone(), log, A::NAME);
+    let (body, backend) = match admit(&shared, &mut tracker, request).await {
+        Ok(admitted) => admitted,
         Err(failure) => return error_response::<A>(&failure),
     };
-    let size = body.len();
-    let exchange = match offload_if_large(size, async { A::read(&body, &shared.settings) }).await {
+    let exchange = match read::<A>(&shared, &backend, body).await {
         Ok(exchange) => exchange,
         Err(error) => return error_response::<A>(&tracker.fail(error)),
     };
-    drop(body);
     shared.hosted_tools.note(&exchange.left_out_tools);
-    let turn = offload_if_large(
-        size,
-        async move { shared.chat.turn(exchange.request).await },
-    );
+    let trace = tracker.trace(&backend.model_name);
+    let turn = start_turn(shared, backend, exchange.request, trace);
     if exchange.stream {
-        return stream::respond(exchange.api, turn.boxed(), tracker).await;
+        return stream::respond(exchange.api, turn, tracker).await;
     }
     match async { whole(exchange.api, turn.await?, &mut tracker).await }.await {
         Ok(response) => response,
@@ -50,21 +50,29 @@ pub async fn answer<A: Api>(State(shared): State<Arc<Shared>>, request: Request)
     }
 }
 
+async fn read<A: Api>(
+    shared: &Shared,
+    backend: &Backend,
+    body: Bytes,
+) -> Result<Exchange<A>, Error> {
+    let settings = shared.settings(backend);
+    if body.len() < LARGE_BODY_BYTES {
+        return A::read(&body, &settings);
+    }
+    let read = async move { A::read(&body, &settings) };
+    shared.offload.shared().run(read).await
+}
+
 async fn whole(
     mut api: impl Api,
-    mut turn: Turn,
+    mut turn: RunningTurn,
     tracker: &mut RequestTracker,
 ) -> Result<Response, Error> {
-    tracker.begin_turn(turn.parser());
-    if let Some(name) = turn.model() {
-        api.name_model(name);
-    }
+    turn.introduce(&mut api, tracker);
     let mut blocks = Blocks::default();
     loop {
-        let event = turn
-            .next()
-            .await
-            .unwrap_or_else(|| Err(stream::unfinished()))?;
+        let event = turn.events.next().await;
+        let event = event.unwrap_or_else(|| Err(stream::unfinished()))?;
         tracker.count(&event);
         match event {
             Event::Finish(finish) => return Ok(Json(api.whole(blocks, &finish)).into_response()),
@@ -74,19 +82,21 @@ async fn whole(
     }
 }
 
-pub async fn count_tokens(State(shared): State<Arc<Shared>>, request: Request) -> Response {
-    let mut tracker = RequestTracker::new(shared.clone(), "count_tokens");
-    let body = match admit(&shared, &mut tracker, request).await {
-        Ok(body) => body,
+pub async fn count_tokens(
+    State(shared): State<Arc<Shared>>,
+    Extension(log): Extension<Arc<RequestLog>>,
+    request: Request,
+) -> Response {
+    let mut tracker = RequestTracker::new(shared.clone(), log, "count_tokens");
+    let (body, backend) = match admit(&shared, &mut tracker, request).await {
+        Ok(admitted) => admitted,
         Err(failure) => return error_response::<Messages>(&failure),
     };
-    let count = async {
-        shared
-            .chat
-            .count_tokens(&Messages::read_to_count(&body)?)
-            .await
+    let count = async move {
+        let request = Messages::read_to_count(&body)?;
+        backend.chat.count_tokens(&request).await
     };
-    match offload_if_large(body.len(), count).await {
+    match shared.offload.shared().run(count).await {
         Ok(count) => {
             tracker.succeed();
             Json(json!({"input_tokens": count})).into_response()
@@ -100,20 +110,14 @@ pub async fn admit(
     shared: &Shared,
     tracker: &mut RequestTracker,
     request: Request,
-) -> Result<Bytes, ApiError> {
+) -> Result<(Bytes, Arc<Backend>), ApiError> {
     if let Err(error) = tracker.admit() {
         body::discard(request.into_body().into_data_stream());
         return Err(tracker.fail(error));
     }
-    let body = body::read(request.into_body(), shared.config.max_body_bytes).await;
-    body.map_err(|failure| tracker.refuse(failure))
-}
-
-/// Runs `work`, first moving this thread's other tasks away if the body it works on is large.
-async fn offload_if_large<T>(body_bytes: usize, work: impl Future<Output = T>) -> T {
-    let mut work = pin!(work);
-    if body_bytes < LARGE_BODY_BYTES {
-        return work.await;
-    }
-    poll_fn(|context| tokio::task::block_in_place(|| work.as_mut().poll(context))).await
+    let limit = shared.config.max_body_bytes;
+    let body = body::read(request.into_body(), limit, &shared.deadline).await;
+    let body = body.map_err(|failure| tracker.refuse(failure))?;
+    let backend = shared.backend().await;
+    Ok((body, backend.map_err(|failure| tracker.refuse(failure))?))
 }

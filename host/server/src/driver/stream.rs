@@ -11,23 +11,21 @@ use axum::body::Body;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
-use futures::future::BoxFuture;
+use futures::stream::BoxStream;
 use futures::{FutureExt, Stream, StreamExt};
 use tokio::time::{Instant, Sleep, sleep};
 use toolsift_api::{Api, ApiError, Error, Event, SseBuffer};
-use toolsift_chat::Turn;
 
 use super::round::Round;
-use crate::metrics::RequestTracker;
+use super::start::Starting;
 use crate::refusal::error_response;
+use crate::tracker::RequestTracker;
 
 /// How long a stream may be silent. Proxies and clients give up on one that stays so.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
 /// How much is gathered for one write when the generator is ahead of the client.
 const BATCH_BYTES: usize = 16 << 10;
-
-type Starting = BoxFuture<'static, Result<Turn, Error>>;
 
 /// Waits for the turn to start, so that a refusal has its status. If that takes until the first
 /// keep-alive is due, the stream opens without it, and a refusal becomes an error event.
@@ -76,7 +74,7 @@ struct Answer<A> {
 
 enum Phase {
     Starting(Starting),
-    Running(Box<Turn>),
+    Running(BoxStream<'static, Result<Event, Error>>),
     Over,
 }
 
@@ -85,15 +83,12 @@ impl<A: Api> Answer<A> {
         match &mut self.phase {
             Phase::Starting(starting) => {
                 let turn = ready!(starting.poll_unpin(context))?;
-                self.tracker.begin_turn(turn.parser());
-                if let Some(name) = turn.model() {
-                    self.api.name_model(name);
-                }
-                self.api.open(turn.prompt_tokens(), out);
-                self.phase = Phase::Running(Box::new(turn));
+                turn.introduce(&mut self.api, &mut self.tracker);
+                self.api.open(turn.prompt_tokens, out);
+                self.phase = Phase::Running(turn.events);
             }
-            Phase::Running(turn) => {
-                let event = ready!(turn.poll_next_unpin(context));
+            Phase::Running(events) => {
+                let event = ready!(events.poll_next_unpin(context));
                 self.write(&event.unwrap_or_else(|| Err(unfinished()))?, out);
             }
             Phase::Over => return Poll::Pending,

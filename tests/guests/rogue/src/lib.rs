@@ -2,11 +2,13 @@
 //!
 //! It answers each push with the content `VERSION:TEXT;`. Text that starts with `!` is instead an
 //! order to misbehave, and text that starts with `?` is swallowed, as if it were being held.
+//! Two orders are one character, which no tokenizer splits: `∞` loops, also as a tool's name, and `…`
+//! takes 300 ms.
 
 use std::hint::black_box;
 use std::io::Read;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use exports::toolsift::parser::tool_parser::Guest;
 use toolsift::parser::descriptions::{CallIdRule, Description, Dialect};
@@ -54,11 +56,15 @@ impl Guest for Rogue {
     }
 
     fn select_markers(_: Settings, added_tokens: Vec<String>) -> Result<Vec<u32>, String> {
+        if identity().1.starts_with("tame") {
+            return Ok(Vec::new());
+        }
         Ok(vec![added_tokens.len() as u32])
     }
 
-    fn open(_: Settings) -> Result<(), String> {
-        if identity().1 == "loops-in-open" {
+    fn open(settings: Settings) -> Result<(), String> {
+        let mut tools = settings.tools.iter().flatten();
+        if identity().1 == "loops-in-open" || tools.any(|tool| tool.name == "∞") {
             spin();
         }
         STREAMS_OPENED.fetch_add(1, Ordering::Relaxed);
@@ -69,6 +75,13 @@ impl Guest for Rogue {
         let Input::Text(text) = input else {
             return Err("no marker was selected".into());
         };
+        if text == "∞" {
+            spin();
+        }
+        if text == "…" {
+            let start = Instant::now();
+            while start.elapsed() < Duration::from_millis(300) {}
+        }
         let kinds = match text.strip_prefix('!') {
             Some(order) => misbehave(order)?,
             None if text.starts_with('?') => Vec::new(),

@@ -1,6 +1,10 @@
 //! What the gateway costs, measured on the real binary in front of the replay upstream (Linux).
 //! Arguments choose among the parts `streams`, `latency` and `memory`; the default is all.
+//! The part `soak` runs only if it is named.
 
+mod nginx;
+mod soak;
+#[path = "../support.rs"]
 mod support;
 
 use std::fs;
@@ -10,6 +14,7 @@ use bytes::Bytes;
 use futures::{StreamExt, future, stream};
 use serde_json::{Value, json};
 
+use nginx::Nginx;
 use support::client::{Answer, Api};
 use support::process::{self, Gateway};
 use support::replay::{Ending, Kind, Replay, Script};
@@ -19,8 +24,8 @@ const TOKEN_INTERVAL: Duration = Duration::from_millis(40);
 const REQUESTS: usize = 100_000;
 
 /// Real prose and real code, for the model to write and for histories.
-const PROSE: &str = include_str!("../../wit/tool-parser.wit");
-const CODE: &str = include_str!("client.rs");
+const PROSE: &str = include_str!("../../../wit/tool-parser.wit");
+const CODE: &str = include_str!("../client.rs");
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
@@ -30,12 +35,19 @@ async fn main() {
         .collect();
     let wanted = |part: &str| parts.is_empty() || parts.iter().any(|name| name == part);
     if wanted("streams") {
-        println!("\n| {STREAMS} streams | pace | tokens | wrong | µs of CPU a token | peak MB |");
-        println!("| --- | --- | --- | --- | --- | --- |");
-        for api in Api::ALL {
-            streams(api, Some(TOKEN_INTERVAL)).await;
-            streams(api, None).await;
+        println!(
+            "\n| {STREAMS} streams | pace | tokens | wrong | µs of CPU a token | against nginx | peak MB |"
+        );
+        println!("| --- | --- | --- | --- | --- | --- | --- |");
+        for pace in [Some(TOKEN_INTERVAL), None] {
+            let baseline = proxied_streams(pace).await;
+            for api in Api::ALL {
+                streams(api, pace, baseline).await;
+            }
         }
+    }
+    if parts.iter().any(|name| name == "soak") {
+        soak::run().await;
     }
     if wanted("latency") {
         println!("\n| first token, median ms | request | direct | through toolsift | added |");
@@ -96,45 +108,98 @@ impl Workload {
     }
 
     async fn is_answered_rightly(&self, gateway: &Gateway, api: Api) -> bool {
-        let Answer { reply, error, .. } = gateway
+        self.is(&gateway
             .ask(api, &api.request(self.seed, &tools(1), true))
-            .await;
+            .await)
+    }
+
+    fn is(&self, Answer { reply, error, .. }: &Answer) -> bool {
         error.is_null()
             && (&reply.reasoning, &reply.content) == (&self.reasoning, &self.content)
             && reply.done_calls() == [("write_0", self.arguments.clone())]
     }
 }
 
-/// All streams are held before their first token until every one is open.
-async fn streams(api: Api, pace: Option<Duration>) {
+/// The cost of one run of many streams.
+struct Load {
+    pace: Option<Duration>,
+    tokens: usize,
+    wrong: usize,
+    microseconds_per_token: f64,
+}
+
+impl Load {
+    /// All streams are held before their first token until every one is open.
+    async fn measure(
+        replay: &Replay,
+        pid: u32,
+        pace: Option<Duration>,
+        is_answered_rightly: impl AsyncFn(&Workload) -> bool,
+    ) -> Self {
+        let timing = Script {
+            pace,
+            pause_at: Some(0),
+            ..Script::default()
+        };
+        let workloads: Vec<_> = (0..STREAMS)
+            .map(|index| Workload::new(replay, index, 320, timing.clone()))
+            .collect();
+        let tokens = workloads.iter().map(|workload| workload.tokens).sum();
+        let before = cpu_time(pid);
+        let answers = workloads
+            .iter()
+            .map(|workload| is_answered_rightly(workload));
+        let release = async {
+            replay.wait_for(|seen| seen.open == STREAMS).await;
+            replay.resume();
+        };
+        let (right, ()) = tokio::join!(future::join_all(answers), release);
+        Self {
+            pace,
+            tokens,
+            wrong: right.iter().filter(|&&right| !right).count(),
+            microseconds_per_token: (cpu_time(pid) - before).as_secs_f64() * 1e6 / tokens as f64,
+        }
+    }
+
+    fn report(&self, name: &str, pid: u32, baseline: f64) {
+        let Self {
+            tokens,
+            wrong,
+            microseconds_per_token: cost,
+            ..
+        } = self;
+        let pace = self.pace.map_or("none".into(), |pace| format!("{pace:?}"));
+        let (ratio, peak) = (cost / baseline, megabytes(pid, "VmHWM:"));
+        println!("| {name} | {pace} | {tokens} | {wrong} | {cost:.1} | {ratio:.1}x | {peak:.0} |");
+        assert_eq!(*wrong, 0);
+    }
+}
+
+async fn streams(api: Api, pace: Option<Duration>, baseline: f64) {
     let (replay, gateway) = process::start(Kind::Vllm, &[]).await;
-    let timing = Script {
-        pace,
-        pause_at: Some(0),
-        ..Script::default()
+    let ask = async |workload: &Workload| workload.is_answered_rightly(&gateway, api).await;
+    let load = Load::measure(&replay, gateway.pid(), pace, ask).await;
+    load.report(&format!("`{}`", api.path()), gateway.pid(), baseline);
+}
+
+/// The same streams through nginx. Gives its microseconds of CPU a token.
+async fn proxied_streams(pace: Option<Duration>) -> f64 {
+    let replay = Replay::start(Kind::Vllm).await;
+    let nginx = Nginx::start(&replay.url).await;
+    let http = reqwest::Client::builder().no_proxy().build().unwrap();
+    let url = replay.completion_url().replace(&replay.url, &nginx.url);
+    let ask = async |workload: &Workload| {
+        let request = http
+            .post(&url)
+            .json(&Api::Chat.request(workload.seed, &tools(1), true));
+        let events = request.send().await.unwrap().bytes().await.unwrap();
+        events.ends_with(b"data: [DONE]\n\n")
     };
-    let workloads: Vec<_> = (0..STREAMS)
-        .map(|index| Workload::new(&replay, index, 320, timing.clone()))
-        .collect();
-    let tokens: usize = workloads.iter().map(|workload| workload.tokens).sum();
-    let before = cpu_time(&gateway);
-    let answers = workloads
-        .iter()
-        .map(|workload| workload.is_answered_rightly(&gateway, api));
-    let release = async {
-        replay.wait_for(|seen| seen.open == STREAMS).await;
-        replay.resume();
-    };
-    let (right, ()) = tokio::join!(future::join_all(answers), release);
-    let per_token = (cpu_time(&gateway) - before).as_secs_f64() * 1e6 / tokens as f64;
-    let wrong = right.iter().filter(|&&right| !right).count();
-    let pace = pace.map_or("none".into(), |pace| format!("{pace:?}"));
-    let peak = megabytes(&gateway, "VmHWM:");
-    println!(
-        "| `{}` | {pace} | {tokens} | {wrong} | {per_token:.1} | {peak:.0} |",
-        api.path()
-    );
-    assert_eq!(wrong, 0);
+    let pid = nginx.process.0.id();
+    let load = Load::measure(&replay, pid, pace, ask).await;
+    load.report("nginx", pid, load.microseconds_per_token);
+    load.microseconds_per_token
 }
 
 /// Alternates between the gateway and sending the upstream the very body that the gateway sends.
@@ -207,14 +272,14 @@ async fn memory() {
                 .all(future::ready)
                 .await
         );
-        println!("| {done} | {:.1} |", megabytes(&gateway, "VmRSS:"));
+        println!("| {done} | {:.1} |", megabytes(gateway.pid(), "VmRSS:"));
     }
 }
 
 /// User and system time, of all threads.
-fn cpu_time(gateway: &Gateway) -> Duration {
+fn cpu_time(pid: u32) -> Duration {
     const TICK: Duration = Duration::from_millis(10);
-    let stat = fs::read_to_string(format!("/proc/{}/stat", gateway.pid())).unwrap();
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
     let fields = stat.rsplit(") ").next().unwrap().split(' ');
     TICK * fields
         .skip(11)
@@ -223,8 +288,8 @@ fn cpu_time(gateway: &Gateway) -> Duration {
         .sum::<u32>()
 }
 
-fn megabytes(gateway: &Gateway, field: &str) -> f64 {
-    let status = fs::read_to_string(format!("/proc/{}/status", gateway.pid())).unwrap();
+fn megabytes(pid: u32, field: &str) -> f64 {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
     let kibibytes = status
         .split(field)
         .nth(1)
