@@ -179,6 +179,15 @@ impl Gate {
         }
     }
 
+    /// The index of the open call, if it has stopped at a value that a strict tool does not take.
+    pub(crate) fn unfit_strict_call(&self) -> Option<usize> {
+        let name = &self.call.as_ref()?.name;
+        let has_wrong_value = matches!(self.fault, Some((Fault::Call(CallFault::Value { .. }), _)));
+        let mut tools = self.plan.request.tools.iter();
+        let is_strict = tools.any(|tool| tool.strict && tool.name == *name);
+        (has_wrong_value && is_strict).then_some(self.ended_calls)
+    }
+
     /// Whether the parser has not given back what the client has, so that the turn cannot go on.
     pub(crate) fn has_diverged(&self) -> bool {
         self.repeated.has_diverged

@@ -228,6 +228,7 @@ impl Turn {
         let (Some(gate), Some(repairer)) = (gate, &mut self.repairer) else {
             return Ok(());
         };
+        self.validator.unfit_call = gate.unfit_strict_call().or(self.validator.unfit_call);
         let (reads_ids, used) = (self.attempt.reads_ids(), self.usage.completion_tokens);
         let repair = match self.validator.has_its_only_call() {
             true => None,

@@ -17,6 +17,8 @@ pub(super) struct Validator {
     blocking: Blocking,
     /// What has passed and is yet to be sent.
     pub events: VecDeque<Event>,
+    /// The index of the last strict call that had a wrong value, which a repair may have replaced.
+    pub unfit_call: Option<usize>,
     message: Message,
     tokens: Tokens,
     in_call: bool,
@@ -29,6 +31,7 @@ impl Validator {
             schemas: plan.schemas.clone(),
             blocking: plan.blocking,
             events: VecDeque::new(),
+            unfit_call: None,
             message: Message::default(),
             tokens: Tokens::default(),
             in_call: false,
@@ -133,6 +136,9 @@ impl Validator {
         if reason == FinishReason::Stop && self.message.tool_calls.is_empty() {
             self.check_answer()?;
         }
+        if matches!(reason, FinishReason::Stop | FinishReason::Abort) {
+            self.check_unfit_call()?;
+        }
         self.events.push_back(Event::Finish(Finish {
             // Generation is aborted only once the turn has all that the request allows.
             reason: match reason {
@@ -146,6 +152,20 @@ impl Validator {
             other_choices: Vec::new(),
         }));
         Ok(())
+    }
+
+    /// A repair that the model leaves unfinished does not turn an invalid call into a cut-off one.
+    fn check_unfit_call(&self) -> Result<(), Error> {
+        let call = self
+            .unfit_call
+            .and_then(|index| self.message.tool_calls.get(index));
+        match call {
+            Some(call) if !call.complete => Err(Error::InvalidOutput(format!(
+                "the model's call to {:?} does not match the tool's schema, and could not be repaired",
+                call.name
+            ))),
+            _ => Ok(()),
+        }
     }
 
     fn check_answer(&self) -> Result<(), Error> {

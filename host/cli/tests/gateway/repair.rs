@@ -122,3 +122,17 @@ async fn without_a_repair_the_call_stays_incomplete() {
         assert_eq!(gateway.metric(REPAIRS).await, 0.0);
     }
 }
+
+#[tokio::test]
+async fn a_strict_call_whose_repairs_come_to_nothing_is_invalid_and_not_cut_off() {
+    let (replay, gateway) = process::start(Kind::OpenAi, &[]).await;
+    let seed = replay.add(Script {
+        continuation: Some(replay.add_text("", Ending::Stop)),
+        ..replay.script(&format!("{OPENING}5}}}}\n</tool_call>"))
+    });
+    let mut request = Chat.request(seed, &tools(), false);
+    request["tools"][0]["function"]["strict"] = json!(true);
+    let answer = gateway.ask(Chat, &request).await;
+    assert_eq!(answer.error["code"], "invalid_model_output", "{answer:?}");
+    assert!(gateway.metric(REPAIRS).await > 0.0);
+}
