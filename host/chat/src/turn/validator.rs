@@ -8,22 +8,30 @@ use toolsift_api::{Error, Event, Finish, Request, Tokens, ToolChoice, Usage};
 use toolsift_schema::Schemas;
 use toolsift_stream::{CallStatus, Delta, FinishReason, Message};
 
+use super::Blocking;
+use crate::plan::Plan;
+
 pub(super) struct Validator {
     request: Arc<Request>,
     schemas: Arc<Schemas>,
+    blocking: Blocking,
     /// What has passed and is yet to be sent.
     pub events: VecDeque<Event>,
+    /// The index of the last strict call that had a wrong value, which a repair may have replaced.
+    pub unfit_call: Option<usize>,
     message: Message,
     tokens: Tokens,
     in_call: bool,
 }
 
 impl Validator {
-    pub(super) fn new(request: Arc<Request>, schemas: Arc<Schemas>) -> Self {
+    pub(super) fn new(plan: &Plan) -> Self {
         Self {
-            request,
-            schemas,
+            request: plan.request.clone(),
+            schemas: plan.schemas.clone(),
+            blocking: plan.blocking,
             events: VecDeque::new(),
+            unfit_call: None,
             message: Message::default(),
             tokens: Tokens::default(),
             in_call: false,
@@ -86,7 +94,9 @@ impl Validator {
             return Ok(());
         };
         let schema = self.schemas.tool(&tool.name);
-        let Some(Err(fault)) = schema.map(|schema| schema.validate(&call.arguments)) else {
+        let Some(Err(fault)) =
+            schema.map(|schema| self.blocking.run(|| schema.validate(&call.arguments)))
+        else {
             return Ok(());
         };
         // The closing brace comes with the call's end, so it has not been sent yet. Without it, no
@@ -126,6 +136,9 @@ impl Validator {
         if reason == FinishReason::Stop && self.message.tool_calls.is_empty() {
             self.check_answer()?;
         }
+        if matches!(reason, FinishReason::Stop | FinishReason::Abort) {
+            self.check_unfit_call()?;
+        }
         self.events.push_back(Event::Finish(Finish {
             // Generation is aborted only once the turn has all that the request allows.
             reason: match reason {
@@ -141,6 +154,20 @@ impl Validator {
         Ok(())
     }
 
+    /// A repair that the model leaves unfinished does not turn an invalid call into a cut-off one.
+    fn check_unfit_call(&self) -> Result<(), Error> {
+        let call = self
+            .unfit_call
+            .and_then(|index| self.message.tool_calls.get(index));
+        match call {
+            Some(call) if !call.complete => Err(Error::InvalidOutput(format!(
+                "the model's call to {:?} does not match the tool's schema, and could not be repaired",
+                call.name
+            ))),
+            _ => Ok(()),
+        }
+    }
+
     fn check_answer(&self) -> Result<(), Error> {
         if self.request.requires_call() {
             return Err(Error::InvalidOutput(
@@ -150,7 +177,8 @@ impl Validator {
         let Some(schema) = self.schemas.answer() else {
             return Ok(());
         };
-        schema.validate(&self.message.content).map_err(|fault| {
+        let verdict = self.blocking.run(|| schema.validate(&self.message.content));
+        verdict.map_err(|fault| {
             Error::InvalidOutput(format!(
                 "the model's answer does not match `response_format`: {fault}"
             ))
