@@ -22,6 +22,12 @@ bench-gateway: setup
 bench-engine: bench-programs llama-build llama-gguf
     python3 tests/engine/bench.py {{ examples }}/engine_bench {{ llama }}/build/bin/llama-bench {{ gguf }}
 
+# Time the engine on the GPU beside transformers. The program needs no files, so it can be copied to a GPU machine.
+[group('bench')]
+bench-gpu *flags: setup
+    cargo build --release --locked --workspace --example gpu_bench
+    {{ examples }}/gpu_bench {{ flags }}
+
 # Time tool turns, prose and concurrent clients, and count the turns lost to broken calls, beside llama-server.
 [group('bench')]
 bench-turns *flags: build llama-build llama-gguf

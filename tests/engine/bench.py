@@ -83,6 +83,11 @@ def main() -> None:
     print(f"\n| rows in a pass | {' | '.join(passes)} |\n|{' --- |' * (len(passes) + 1)}")
     print(f"| ms | {' | '.join(f'{milliseconds:.1f}' for milliseconds in passes.values())} |")
 
+    print("\n| a short request | alone, ms | times as long, median | at worst |\n| --- | --- | --- | --- |")
+    for mode, label in [("beside-prompt", "beside a long prompt"), ("full-cache", "when that prompt fills the cache")]:
+        short = run([*toolsift, mode]).output
+        print(f"| {label} | {1e3 * short['alone']:.0f} | {short['median_ratio']:.1f} | {short['worst_ratio']:.1f} |")
+
 
 if __name__ == "__main__":
     main()

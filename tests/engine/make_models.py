@@ -82,6 +82,7 @@ FIXTURES = [
         "qwen3",
         {"vocab_size": 320, "max_position_embeddings": 8192, "head_dim": 16, "intermediate_size": 140},
     ),
+    Fixture("smollm3", "smollm3", {"num_hidden_layers": 3, "no_rope_layer_interval": 2, "pad_token_id": None}),
     Fixture("granite", "granite", GRANITE),
     Fixture("granite4", "granitemoehybrid", GRANITE_4 | {"position_embedding_type": "rope"}),
     Fixture("granite4-nope", "granitemoehybrid", GRANITE_4 | {"position_embedding_type": "nope"}),

@@ -7,7 +7,7 @@ use toolsift_schema::{Requirements, Schemas, answer_instructions};
 use toolsift_stream::Catalog;
 use toolsift_template::{Detection, Format, Model, Samples, detect_with};
 
-use crate::generator::Generator;
+use crate::generator::{Generator, GpuUsage};
 use crate::plan::{Backend, JobSettings, Plan};
 use crate::prompt::{Rendered, open_block};
 use crate::turn::{Turn, TurnSetup};
@@ -72,6 +72,16 @@ impl Chat {
         };
         chat.format(None)?;
         Ok(chat)
+    }
+
+    /// Checks, without waiting, that the generator has not stopped for good.
+    pub fn health(&self) -> Result<(), Error> {
+        self.backend.generator.health()
+    }
+
+    /// What the generator has asked of a GPU of this machine so far.
+    pub fn gpu_usage(&self) -> GpuUsage {
+        self.backend.generator.gpu_usage()
     }
 
     /// The most tokens of prompt and output together, if the generator knows.

@@ -47,6 +47,16 @@ pub trait Generator: Send + Sync {
         None
     }
 
+    /// What it has asked of a GPU of this machine so far.
+    fn gpu_usage(&self) -> GpuUsage {
+        GpuUsage::default()
+    }
+
+    /// Fails once it has stopped for good, as after the loss of its GPU. Must not block.
+    fn health(&self) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// Starts a job. An error here reaches the client as a status, a later one as an event.
     fn generate(&self, job: Job) -> BoxFuture<'_, Result<Generation, Error>>;
 
@@ -63,6 +73,15 @@ pub struct Forwarded {
     pub content_type: String,
     /// Its body. Dropping it cancels the request.
     pub body: BoxStream<'static, Result<Vec<u8>, Error>>,
+}
+
+/// Totals of a generator's work on the GPU.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct GpuUsage {
+    /// Shader launches.
+    pub dispatches: u64,
+    /// Bytes read back.
+    pub read_bytes: u64,
 }
 
 /// What a generator takes and gives.

@@ -14,7 +14,7 @@ mod unit;
 
 pub use chat::{Chat, Options};
 pub use generator::{
-    BoxFuture, BoxStream, Capabilities, DraftContext, Forwarded, Generation, Generator, Job,
-    MultimodalPrompt, Output, Prompt,
+    BoxFuture, BoxStream, Capabilities, DraftContext, Forwarded, Generation, Generator, GpuUsage,
+    Job, MultimodalPrompt, Output, Prompt,
 };
 pub use turn::Turn;

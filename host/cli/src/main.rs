@@ -68,6 +68,11 @@ impl Command {
 }
 
 fn main() -> ExitCode {
+    #[cfg(all(feature = "engine", target_os = "linux"))]
+    // SAFETY: there is no other thread yet.
+    unsafe {
+        skip_desktop_gpu_selection();
+    }
     let cli = Cli::parse();
     let level = cli.log.unwrap_or(cli.command.log_level());
     let targets = Targets::new()
@@ -88,6 +93,22 @@ fn main() -> ExitCode {
             eprintln!("error: {error:#}");
             ExitCode::FAILURE
         }
+    }
+}
+
+/// Mesa's Vulkan layer asks the desktop which GPU it prefers, and prints an error about
+/// `XDG_RUNTIME_DIR` where there is no desktop. This turns the layer off there, unless it is in use.
+///
+/// # Safety
+///
+/// No other thread may be running.
+#[cfg(all(feature = "engine", target_os = "linux"))]
+unsafe fn skip_desktop_gpu_selection() {
+    let is_set = |name: &&str| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    let reasons_to_keep = ["XDG_RUNTIME_DIR", "MESA_VK_DEVICE_SELECT", "DRI_PRIME"];
+    if !reasons_to_keep.iter().any(is_set) {
+        // SAFETY: no other thread can be reading the environment.
+        unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
     }
 }
 

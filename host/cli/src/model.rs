@@ -42,7 +42,7 @@ pub struct ModelArgs {
 #[cfg(feature = "engine")]
 #[derive(clap::Args)]
 struct EngineArgs {
-    /// auto (a real GPU, else the CPU), gpu (a software adapter too) or cpu
+    /// auto (the faster of the CPU and a GPU), gpu (a software adapter too) or cpu
     #[arg(long, default_value_t)]
     device: toolsift_engine::Device,
     /// int8 or full weights
@@ -124,6 +124,9 @@ impl ModelArgs {
             self.id(),
             handle.info().device
         );
+        if let Some(reason) = &handle.info().device_reason {
+            tracing::info!("--device auto chose that device because {reason}");
+        }
         let generator =
             toolsift_local::LocalGenerator::new(handle, model, || RandomState::new().hash_one(()));
         Ok(Arc::new(generator.with_drafting(!no_draft)))

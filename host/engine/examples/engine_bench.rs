@@ -1,8 +1,11 @@
 //! Times the engine on the CPU at int8 and prints one line of JSON. `tests/engine/bench.py` runs it.
 //!
-//! Usage: `engine_bench MODEL THREADS first-token|speed|scaling`
+//! Usage: `engine_bench MODEL THREADS first-token|speed|scaling|beside-prompt|full-cache`
 
-use std::{env, time::Instant};
+#[path = "shared/latency.rs"]
+mod latency;
+
+use std::{env, num::NonZeroUsize, time::Instant};
 
 use anyhow::{Result, bail};
 use futures::executor::block_on;
@@ -14,6 +17,7 @@ use toolsift_hub::ModelFiles;
 const PREFILL_TOKENS: usize = 512;
 const DECODE_TOKENS: usize = 128;
 const SCALING_TOKENS: usize = 32;
+const LONG_TOKENS: usize = 8000;
 
 struct Bench {
     engine: Engine,
@@ -57,6 +61,15 @@ impl Bench {
         }
         Ok(passes)
     }
+
+    fn latency(&mut self) -> Result<Value> {
+        let latency = latency::measure(&mut self.engine, LONG_TOKENS, &mut self.random)?;
+        Ok(json!({
+            "alone": latency.alone,
+            "median_ratio": latency.median_ratio,
+            "worst_ratio": latency.worst_ratio,
+        }))
+    }
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -71,11 +84,14 @@ async fn load(model: &str, options: Options) -> Result<Engine> {
 
 fn main() -> Result<()> {
     let [_, model, threads, mode] = &env::args().collect::<Vec<_>>()[..] else {
-        bail!("usage: engine_bench MODEL THREADS first-token|speed|scaling");
+        bail!(
+            "usage: engine_bench MODEL THREADS first-token|speed|scaling|beside-prompt|full-cache"
+        );
     };
     let options = Options {
         device: Device::Cpu,
         threads: Some(threads.parse()?),
+        context_length: NonZeroUsize::new(LONG_TOKENS + 1).filter(|_| mode == "full-cache"),
         ..Options::default()
     };
     let mut bench = Bench {
@@ -86,6 +102,7 @@ fn main() -> Result<()> {
         "first-token" => json!({"seconds": bench.time(1, 1, 1)?}),
         "speed" => bench.speed()?,
         "scaling" => bench.scaling()?,
+        "beside-prompt" | "full-cache" => bench.latency()?,
         _ => bail!("unknown mode `{mode}`"),
     };
     println!("{figures}");

@@ -40,6 +40,9 @@ pub enum Error {
     /// The job's guide failed or allowed no token.
     #[error("constrained decoding failed: {0}")]
     Guide(String),
+    /// A bug interrupted a forward pass. The engine dropped its jobs and its cache, and goes on.
+    #[error("the engine failed: {0}")]
+    Panic(String),
     /// The engine was dropped before the job ended.
     #[error("the engine has stopped")]
     Stopped,

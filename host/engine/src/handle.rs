@@ -2,7 +2,7 @@
 
 use std::{
     pin::Pin,
-    sync::Arc,
+    sync::{Arc, OnceLock},
     task::{Context, Poll, ready},
 };
 
@@ -11,7 +11,10 @@ use futures::{
     channel::mpsc::{self, UnboundedReceiver, UnboundedSender},
 };
 
-use crate::{Error, Event, Job, Precision, Usage, scheduler::Sequence};
+use crate::{
+    Error, Event, GpuCounters, Job, Logprobs, Precision, Usage, counters::SharedCounters,
+    scheduler::Sequence,
+};
 
 /// Facts about a loaded model.
 #[derive(Clone, Debug)]
@@ -21,6 +24,8 @@ pub struct Info {
     pub architecture: String,
     /// Where it runs, in words: `CPU (AVX2, 8 threads)` or `GPU (the adapter's name)`.
     pub device: String,
+    /// Why [`Device::Auto`](crate::Device::Auto) chose that device, in words.
+    pub device_reason: Option<String>,
     /// How its weights are held.
     pub precision: Precision,
     /// The most tokens in a prompt and its completion.
@@ -33,6 +38,9 @@ pub struct Info {
 #[derive(Clone)]
 pub struct Handle {
     pub(crate) info: Arc<Info>,
+    pub(crate) counters: SharedCounters,
+    /// Why the GPU was lost, if it was.
+    pub(crate) loss: Arc<OnceLock<String>>,
     pub(crate) jobs: UnboundedSender<Sequence>,
 }
 
@@ -42,12 +50,33 @@ impl Handle {
         &self.info
     }
 
-    /// Queues a job. Jobs start in the order of their arrival; the queue has no limit of its own.
+    /// What the engine has asked of the GPU so far.
+    pub fn gpu_counters(&self) -> GpuCounters {
+        *self.counters.lock()
+    }
+
+    /// Checks that the engine can still run jobs. It does not wait for the engine.
     ///
     /// # Errors
     ///
-    /// [`Error::ContextLength`], [`Error::InvalidJob`] or [`Error::Stopped`].
+    /// [`Error::Stopped`] if the engine or its thread is gone, and [`Error::Device`] if the GPU has
+    /// been lost. Both are final, and a lost GPU can be opened again only by a new process.
+    pub fn health(&self) -> Result<(), Error> {
+        match self.loss.get() {
+            Some(cause) => Err(Error::device(cause)),
+            None if self.jobs.is_closed() => Err(Error::Stopped),
+            None => Ok(()),
+        }
+    }
+
+    /// Queues a job; the queue has no limit of its own. Jobs start in the order of their arrival,
+    /// except that one that the cache has room for can overtake one that it has not.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::ContextLength`], [`Error::InvalidJob`] or an error of [`health`](Self::health).
     pub fn submit(&self, mut job: Job) -> Result<Generation, Error> {
+        self.health()?;
         self.check(&job)?;
         let prompt_tokens = job.prompt.len();
         job.max_tokens = job.max_tokens.min(self.info.context_length - prompt_tokens);
@@ -61,6 +90,7 @@ impl Handle {
         Ok(Generation {
             updates,
             usage,
+            logprobs: None,
             ended: false,
         })
     }
@@ -93,18 +123,35 @@ impl Handle {
                 "the prompt holds token {token}, but the model has only {vocab_size} tokens"
             )));
         }
+        for (&token, bias) in &job.logit_bias {
+            if token as usize >= vocab_size {
+                return Err(Error::InvalidJob(format!(
+                    "logit_bias names token {token}, but the model has only {vocab_size} tokens"
+                )));
+            }
+            if !(-100.0..=100.0).contains(bias) {
+                return Err(Error::InvalidJob(
+                    "logit_bias must be between -100 and 100".into(),
+                ));
+            }
+        }
         job.sampling.check()
     }
 }
 
-/// An event on its way to a [`Generation`], with the usage up to it.
-pub(crate) type Update = (Result<Event, Error>, Usage);
+/// An event on its way to a [`Generation`].
+pub(crate) struct Update {
+    pub event: Result<Event, Error>,
+    pub usage: Usage,
+    pub logprobs: Option<Logprobs>,
+}
 
 /// A job's tokens, ending with [`Event::Finished`] or an error. Dropping it cancels the job.
 #[must_use = "dropping a generation cancels it"]
 pub struct Generation {
     updates: UnboundedReceiver<Update>,
     usage: Usage,
+    logprobs: Option<Logprobs>,
     ended: bool,
 }
 
@@ -112,6 +159,11 @@ impl Generation {
     /// What the job had cost when the last event that was read was made.
     pub fn usage(&self) -> Usage {
         self.usage
+    }
+
+    /// Those of the [`Event::Token`] that was read last, if [`Job::logprobs`] asked for them.
+    pub fn logprobs(&self) -> Option<&Logprobs> {
+        self.logprobs.as_ref()
     }
 }
 
@@ -123,9 +175,14 @@ impl Stream for Generation {
             return Poll::Ready(None);
         }
         let update = ready!(self.updates.poll_next_unpin(context));
-        let (event, usage) = update.unwrap_or((Err(Error::Stopped), self.usage));
-        self.usage = usage;
-        self.ended = !matches!(event, Ok(Event::Token(_)));
-        Poll::Ready(Some(event))
+        let update = update.unwrap_or(Update {
+            event: Err(Error::Stopped),
+            usage: self.usage,
+            logprobs: None,
+        });
+        self.usage = update.usage;
+        self.logprobs = update.logprobs;
+        self.ended = !matches!(update.event, Ok(Event::Token(_)));
+        Poll::Ready(Some(update.event))
     }
 }

@@ -1,5 +1,7 @@
 //! What a caller asks of the engine, and what it gets back.
 
+use std::collections::BTreeMap;
+
 use crate::Error;
 
 /// One request to continue a prompt.
@@ -14,6 +16,14 @@ pub struct Job {
     pub end_tokens: Vec<u32>,
     /// Constrains and drafts the output.
     pub guide: Option<Box<dyn Guide>>,
+    /// Added to these tokens' logits, before any penalty. Each is from -100 to 100.
+    pub logit_bias: BTreeMap<u32, f32>,
+    /// Asks for [`Generation::logprobs`](crate::Generation::logprobs), with this many of the
+    /// likeliest tokens. A GPU then reads back the logits of every token.
+    pub logprobs: Option<usize>,
+    /// Only jobs with the same salt share cached prefixes, so that others cannot tell from the
+    /// usage or the time taken what this prompt holds.
+    pub cache_salt: Option<String>,
 }
 
 impl Job {
@@ -25,6 +35,9 @@ impl Job {
             max_tokens: usize::MAX,
             end_tokens: Vec::new(),
             guide: None,
+            logit_bias: BTreeMap::new(),
+            logprobs: None,
+            cache_salt: None,
         }
     }
 }
@@ -38,6 +51,12 @@ pub struct Sampling {
     pub top_p: f32,
     /// Keeps this many likeliest tokens, before `top_p` applies. Zero keeps all.
     pub top_k: usize,
+    /// Keeps the tokens that are at least this share as likely as the likeliest, before `top_k`
+    /// applies. Zero keeps all.
+    pub min_p: f32,
+    /// Divides the positive logit, and multiplies the negative one, of every token in the prompt or
+    /// the output. From 0.01 to 100, and one changes nothing.
+    pub repetition_penalty: f32,
     /// Subtracted from the logit of every token that the job has generated.
     pub presence_penalty: f32,
     /// Subtracted from a token's logit once for each time that the job has generated it.
@@ -52,6 +71,8 @@ impl Default for Sampling {
             temperature: 0.0,
             top_p: 1.0,
             top_k: 0,
+            min_p: 0.0,
+            repetition_penalty: 1.0,
             presence_penalty: 0.0,
             frequency_penalty: 0.0,
             seed: 0,
@@ -65,6 +86,10 @@ impl Sampling {
             "temperature must be a finite number, zero or more"
         } else if !(0.0..=1.0).contains(&self.top_p) {
             "top_p must be between 0 and 1"
+        } else if !(0.0..=1.0).contains(&self.min_p) {
+            "min_p must be between 0 and 1"
+        } else if !(0.01..=100.0).contains(&self.repetition_penalty) {
+            "repetition_penalty must be between 0.01 and 100"
         } else if !(self.presence_penalty.is_finite() && self.frequency_penalty.is_finite()) {
             "presence_penalty and frequency_penalty must be finite numbers"
         } else {
@@ -83,6 +108,12 @@ pub trait Guide: Send {
     /// Receives the model's logits for the next token, before masks and penalties.
     fn observe(&mut self, _logits: &[f32]) {}
 
+    /// Whether to call [`observe`](Self::observe). A guide that has no use for it should say no:
+    /// on a GPU, reading the logits back slows down every token.
+    fn needs_logits(&self) -> bool {
+        true
+    }
+
     /// The tokens that may come next, or `None` for any: token `t` is bit `t % 32` of word
     /// `t / 32`. Tokens past the last word are not allowed.
     fn allowed(&mut self) -> Result<Option<&[u32]>, String> {
@@ -94,7 +125,7 @@ pub trait Guide: Send {
 
     /// Guesses up to `limit` tokens that follow those accepted, leaving the guide's state as it is.
     ///
-    /// Guesses change the speed, never the output. This is called before each forward pass after
+    /// Guesses change the speed, not how tokens are chosen. This is called before each forward pass after
     /// the prompt's, also while the engine has backed off and only watches for a right guess.
     fn draft(&mut self, _limit: usize) -> Vec<u32> {
         Vec::new()

@@ -18,11 +18,15 @@
 //!
 //! Without files or threads, feed a [`Loader`] and drive [`Engine::step`] or [`Engine::run`].
 
+#[cfg(not(target_family = "wasm"))]
+mod auto;
+mod counters;
 mod error;
 mod handle;
 mod job;
 mod kernels;
 mod loader;
+mod logprobs;
 mod model;
 #[cfg(not(target_family = "wasm"))]
 mod native;
@@ -30,9 +34,13 @@ mod options;
 mod scheduler;
 mod weights;
 
+pub use counters::GpuCounters;
 pub use error::Error;
 pub use handle::{Generation, Handle, Info};
 pub use job::{Event, Finish, Guide, Job, Sampling, Usage};
+#[cfg(not(target_family = "wasm"))]
+pub use kernels::gpu::GpuProfile;
 pub use loader::Loader;
+pub use logprobs::Logprobs;
 pub use options::{Device, Options, Precision};
 pub use scheduler::Engine;

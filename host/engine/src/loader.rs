@@ -3,7 +3,8 @@
 use std::num::NonZeroUsize;
 
 use crate::{
-    Engine, Error, Info, Options, kernels,
+    Device, Engine, Error, Info, Options,
+    kernels::{self, Kernels},
     model::{Config, Decoder, Model},
     weights::{SafetensorsReader, Weights},
 };
@@ -16,7 +17,7 @@ pub struct Loader {
     decoder: Decoder,
     weights: Weights,
     reader: SafetensorsReader,
-    info: Info,
+    pub(crate) info: Info,
 }
 
 impl Loader {
@@ -27,10 +28,36 @@ impl Loader {
     /// [`Error::Unsupported`], [`Error::Config`] or [`Error::Device`].
     pub async fn new(config_json: &str, options: Options) -> Result<Self, Error> {
         let config = Config::parse(config_json)?;
-        let kernels = kernels::open(options, config.attention).await?;
+        let kernels = match options.device {
+            #[cfg(target_family = "wasm")]
+            Device::Cpu => {
+                return Err(Error::device("in a browser the engine runs on WebGPU only"));
+            }
+            #[cfg(target_family = "wasm")]
+            Device::Auto => {
+                kernels::gpu::open(options.precision, config.attention, config.vocab_size).await?
+            }
+            #[cfg(not(target_family = "wasm"))]
+            Device::Cpu => kernels::cpu::open(options, config.attention)?,
+            #[cfg(not(target_family = "wasm"))]
+            Device::Auto => return crate::auto::open(config, options).await,
+            Device::Gpu => {
+                kernels::gpu::open(options.precision, config.attention, config.vocab_size).await?
+            }
+        };
+        Self::on(kernels, config, options)
+    }
+
+    /// Makes room for the model on a device that is open.
+    pub(crate) fn on(
+        kernels: Box<dyn Kernels>,
+        config: Config,
+        options: Options,
+    ) -> Result<Self, Error> {
         let info = Info {
             architecture: config.architecture.clone(),
             device: kernels.description(),
+            device_reason: None,
             precision: options.precision,
             context_length: context_length(options, &config, kernels.cache_limit())?,
             vocab_size: config.vocab_size,
@@ -54,6 +81,13 @@ impl Loader {
         self.reader.push(bytes, &mut self.weights)
     }
 
+    /// Fills the tensors that have not arrived with random values, the same for the same seed.
+    ///
+    /// The model then writes nonsense at its real speed, so it can be timed without a download.
+    pub fn fill_seeded(&mut self, seed: u64) {
+        self.weights.fill_seeded(seed);
+    }
+
     /// Checks that the bytes so far end where a file ends.
     pub(crate) fn end_file(&self) -> Result<(), Error> {
         self.reader.end_file()
@@ -66,11 +100,11 @@ impl Loader {
     /// [`Error::Weights`] if the last file was cut short or a tensor is missing.
     pub fn finish(self) -> Result<Engine, Error> {
         self.end_file()?;
-        let (kernels, vectors) = self.weights.finish()?;
-        Ok(Engine::new(
-            Model::new(self.decoder, kernels, vectors),
-            self.info,
-        ))
+        let model = Model {
+            decoder: self.decoder,
+            kernels: self.weights.finish()?,
+        };
+        Ok(Engine::new(model, self.info))
     }
 }
 

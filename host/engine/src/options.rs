@@ -19,7 +19,8 @@ pub struct Options {
 /// Where a model runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Device {
-    /// A real GPU if there is one, else the CPU. In a browser, the same as `Gpu`.
+    /// The faster of the CPU and a real GPU that the model fits on. Both are timed on first use, and the
+    /// result is kept in the user's cache folder. In a browser, the same as `Gpu`.
     #[default]
     Auto,
     /// wgpu, even on a software adapter.

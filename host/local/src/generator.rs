@@ -4,7 +4,9 @@ use std::sync::OnceLock;
 
 use futures::{StreamExt, stream};
 use toolsift_api::{Error, Sampling, Usage};
-use toolsift_chat::{BoxFuture, Capabilities, Generation, Generator, Job, Output, Prompt};
+use toolsift_chat::{
+    BoxFuture, Capabilities, Generation, Generator, GpuUsage, Job, Output, Prompt,
+};
 use toolsift_engine as engine;
 use toolsift_schema::{MaskCompiler, Masks};
 use toolsift_template::Model;
@@ -63,7 +65,7 @@ impl LocalGenerator {
                 masks: masks.transpose()?,
                 drafter,
             })),
-            prompt,
+            ..engine::Job::new(prompt)
         };
         self.engine.submit(job).map_err(turn_error)
     }
@@ -121,6 +123,18 @@ impl Generator for LocalGenerator {
 
     fn constrains_by_id(&self) -> bool {
         true
+    }
+
+    fn health(&self) -> Result<(), Error> {
+        self.engine.health().map_err(turn_error)
+    }
+
+    fn gpu_usage(&self) -> GpuUsage {
+        let counters = self.engine.gpu_counters();
+        GpuUsage {
+            dispatches: counters.dispatches,
+            read_bytes: counters.read_bytes,
+        }
     }
 
     fn generate(&self, job: Job) -> BoxFuture<'_, Result<Generation, Error>> {
@@ -186,6 +200,10 @@ struct Guide {
 }
 
 impl engine::Guide for Guide {
+    fn needs_logits(&self) -> bool {
+        false
+    }
+
     fn allowed(&mut self) -> Result<Option<&[u32]>, String> {
         self.masks.as_mut().map(Masks::allowed).transpose()
     }

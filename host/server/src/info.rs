@@ -63,7 +63,7 @@ pub async fn metrics(State(shared): State<Arc<Shared>>) -> Response {
     let in_flight = shared.config.max_requests as usize - shared.permits.available_permits();
     (
         [(header::CONTENT_TYPE, open_metrics)],
-        shared.metrics.text(in_flight),
+        shared.metrics.text(in_flight, shared.chat.gpu_usage()),
     )
         .into_response()
 }

@@ -1,6 +1,7 @@
 //! What `/metrics` counts.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use prometheus_client::encoding::text::encode;
@@ -12,6 +13,7 @@ use prometheus_client::registry::{Metric, Registry};
 use tokio::sync::OwnedSemaphorePermit;
 use toolsift::{Delta, DiagnosticKind};
 use toolsift_api::{ApiError, Error, Event};
+use toolsift_chat::GpuUsage;
 
 use crate::Shared;
 
@@ -34,6 +36,8 @@ pub struct Metrics {
     repairs: Counters<1>,
     unknown_tools: Counters<1>,
     guest_failures: Counters<1>,
+    gpu_dispatches: Counter,
+    gpu_read_bytes: Counter,
 }
 
 impl Metrics {
@@ -86,11 +90,20 @@ impl Metrics {
             ),
             unknown_tools: add(all, "unknown_tools", "Calls to a tool that was not offered"),
             guest_failures: add(all, "guest_failures", "Turns ended by a failing parser"),
+            gpu_dispatches: add(all, "gpu_dispatches", "Shaders launched on the GPU"),
+            gpu_read_bytes: add(all, "gpu_read_bytes", "Bytes read back from the GPU"),
             registry,
         }
     }
 
-    pub fn text(&self, in_flight: usize) -> String {
+    pub fn text(&self, in_flight: usize, gpu: GpuUsage) -> String {
+        // The engine keeps these totals. Taking the larger keeps two scrapes from setting them back.
+        self.gpu_dispatches
+            .inner()
+            .fetch_max(gpu.dispatches, Ordering::Relaxed);
+        self.gpu_read_bytes
+            .inner()
+            .fetch_max(gpu.read_bytes, Ordering::Relaxed);
         self.in_flight.set(in_flight as i64);
         let mut text = String::new();
         encode(&mut text, &self.registry).expect("writing to a string cannot fail");

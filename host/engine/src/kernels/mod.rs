@@ -1,41 +1,55 @@
-//! The decoder's hot operations, with one implementation for each kind of device.
+//! The decoder's operations and sampling, with one implementation for each kind of device.
 //!
-//! A row's result never depends on the other rows of its pass: every sum runs in an order that the
-//! row alone fixes. That is why batching, drafting, chunking and prefix reuse leave output unchanged.
+//! On the CPU, a row's result never depends on the other rows of its pass: every sum runs in an
+//! order that the row alone fixes. So batching, drafting, chunking and prefix reuse leave output
+//! unchanged. A GPU picks its kernels by the size of the pass, and results differ by rounding.
 
 #[cfg(not(target_family = "wasm"))]
-mod cpu;
-mod gpu;
+pub mod cpu;
+mod draw;
+pub mod gpu;
+mod operations;
 mod quantise;
 
 use std::ops::Range;
 
-use burn::tensor::{Device as BurnDevice, Tensor};
+pub use draw::{Adjustment, Draw};
+use futures::future::BoxFuture;
+pub use operations::{Attention, Linear, MatrixId, MatrixShape, Norm, Operations, Pairs, VectorId};
 
-use crate::{Device, Error, Options, weights::Rows};
+use crate::{Error, weights::Rows};
 
 /// Tokens in one page of the key-value cache.
 pub const PAGE_TOKENS: usize = 32;
+/// Jobs that share a pass. Beyond this the CPU is bound by arithmetic and gains no throughput.
+pub const MAX_SPANS: usize = 16;
+/// Rows for the decoding jobs and their drafts together, so drafts give way as the load rises.
+pub const DECODE_ROWS: usize = 24;
 
-/// A device with a model's matrices and its key-value cache. Tensors are `[rows, width]` in f32.
+/// A device with a model's weights and its key-value cache.
 pub trait Kernels: Send {
-    /// Where tensors must live.
-    fn device(&self) -> &BurnDevice;
-
     /// The device, in words.
     fn description(&self) -> String;
 
-    /// Prompt tokens in one pass: enough to be efficient, few enough not to stall other jobs.
-    fn prefill_rows(&self) -> usize;
+    /// How many prompt tokens its passes should take.
+    fn pace(&self) -> Pace;
 
     /// The most tokens that the cache can grow to.
     fn cache_limit(&self) -> usize;
 
-    /// Makes room for an `[outputs, inputs]` matrix.
-    fn add_matrix(&mut self, outputs: usize, inputs: usize) -> Result<MatrixId, Error>;
+    /// The device itself, if it is a GPU.
+    fn as_gpu(&mut self) -> Option<&mut gpu::Gpu> {
+        None
+    }
+
+    /// Makes room for a matrix.
+    fn add_matrix(&mut self, shape: MatrixShape) -> Result<MatrixId, Error>;
 
     /// Stores rows of a matrix in the device's own layout. Each row is written once.
     fn write_rows(&mut self, matrix: MatrixId, first_row: usize, rows: Rows<'_>);
+
+    /// Stores the norms' weights and the biases, in the order of their [`VectorId`]s.
+    fn write_vectors(&mut self, vectors: Vec<Vec<f32>>) -> Result<(), Error>;
 
     /// Grows the cache to at least this many pages.
     fn reserve_pages(&mut self, pages: usize) -> Result<(), Error>;
@@ -43,40 +57,66 @@ pub trait Kernels: Send {
     /// Overwrites one page of the cache with another.
     fn copy_page(&mut self, from: usize, to: usize);
 
-    /// Calls `forward` once, with the device ready to run the operations below on `spans`.
-    fn run_pass(&mut self, spans: &[Span<'_>], forward: &mut Forward<'_>);
+    /// Whether [`sample`](Self::sample) costs a round trip, which draws within the pass save.
+    fn is_remote(&self) -> bool;
 
-    /// The matrix's rows for the given tokens.
-    fn embed(&mut self, matrix: MatrixId, tokens: &[u32]) -> Tensor<2>;
+    /// Runs `forward` on a batch, then makes the batch's draws as [`sample`](Self::sample) does.
+    fn run_pass<'a>(
+        &'a mut self,
+        batch: &'a Batch<'a>,
+        forward: &'a Forward<'a>,
+    ) -> Pending<'a, Vec<Option<u32>>>;
 
-    /// `input` times the transposed matrix.
-    fn linear(&mut self, input: Tensor<2>, matrix: MatrixId) -> Tensor<2>;
+    /// Chooses a token, unless no allowed one has a finite logit. Adjustments stay in the logits.
+    fn sample<'a>(&'a mut self, draw: &'a Draw) -> Pending<'a, Option<u32>>;
 
-    /// Each row over its root mean square, times `weight`.
-    fn rms_norm(&mut self, input: Tensor<2>, weight: Tensor<2>, epsilon: f32) -> Tensor<2>;
-
-    /// SiLU of each row's first half, times its second half.
-    fn swiglu(&mut self, gate_and_up: Tensor<2>) -> Tensor<2>;
-
-    /// Rotates each query and key head by its row's angles: cosines, then sines, in `rotations`.
-    fn rotate(&mut self, qkv: Tensor<2>, rotations: Tensor<2>) -> Tensor<2>;
-
-    /// Caches each row's keys and values, then attends to its sequence up to its own position.
-    fn attend(
-        &mut self,
-        qkv: Tensor<2>,
-        layer: usize,
-        window: Option<usize>,
-        spans: &[Span<'_>],
-    ) -> Tensor<2>;
+    /// One row of the latest pass's logits.
+    fn read_logits(&mut self, row: usize) -> Pending<'_, Vec<f32>>;
 }
 
-/// The body of a forward pass.
-pub type Forward<'a> = dyn FnMut(&mut dyn Kernels) + Send + 'a;
-
-/// Names a matrix that a device holds.
+/// The sizes by which the scheduler shares a device between prompts and decoding. Rows are counted
+/// at the start of a prompt.
 #[derive(Clone, Copy)]
-pub struct MatrixId(usize);
+pub struct Pace {
+    /// The most rows of one prompt in a pass: enough to be efficient, few enough that a new job
+    /// does not wait long.
+    pub chunk_rows: usize,
+    /// The fewest rows that are read efficiently. It divides `chunk_rows`.
+    pub tile_rows: usize,
+    /// The rows of a prompt that take about as long as a decoding pass.
+    pub decoding_rows: usize,
+    /// How many times slower a multiplication is in attention than in a matrix product.
+    pub attention_cost: usize,
+}
+
+/// A result that the device may still be working on.
+pub type Pending<'a, T> = BoxFuture<'a, Result<T, Error>>;
+
+/// The body of a forward pass.
+pub type Forward<'a> = dyn Fn(&mut dyn Operations) + Sync + 'a;
+
+/// The input of one forward pass.
+pub struct Batch<'a> {
+    pub spans: &'a [Span<'a>],
+    /// `[rows, head_size]`: the cosines of each row's angles, then their sines. May be empty.
+    pub rotations: Vec<f32>,
+    pub draws: &'a [Draw],
+}
+
+impl Batch<'_> {
+    pub fn rows(&self) -> usize {
+        self.spans.iter().map(|span| span.tokens.len()).sum()
+    }
+
+    /// The rows whose logits are wanted: the head is too large to run on a whole prompt.
+    pub fn scored_rows(&self) -> impl Iterator<Item = usize> {
+        let mut end = 0;
+        self.spans.iter().flat_map(move |span| {
+            end += span.tokens.len();
+            end - span.scored..end
+        })
+    }
+}
 
 /// One sequence's share of a forward pass.
 pub struct Span<'a> {
@@ -117,18 +157,5 @@ impl AttentionShape {
 
     pub fn qkv_width(&self) -> usize {
         self.query_width() + 2 * self.kv_width()
-    }
-}
-
-/// Opens the device that the options ask for.
-pub async fn open(options: Options, shape: AttentionShape) -> Result<Box<dyn Kernels>, Error> {
-    match options.device {
-        #[cfg(target_family = "wasm")]
-        Device::Cpu => Err(Error::device("in a browser the engine runs on WebGPU only")),
-        #[cfg(not(target_family = "wasm"))]
-        Device::Cpu => cpu::open(options, shape),
-        #[cfg(not(target_family = "wasm"))]
-        Device::Auto if !gpu::has_hardware().await => cpu::open(options, shape),
-        Device::Auto | Device::Gpu => gpu::open(options.precision, shape).await,
     }
 }

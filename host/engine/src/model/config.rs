@@ -5,13 +5,15 @@ use serde::{Deserialize, de::IgnoredAny};
 use super::rope::{Rope, RopeParameters};
 use crate::{Error, kernels::AttentionShape};
 
-const SUPPORTED: &str = "llama, mistral, qwen2, qwen3, granite and all-attention granitemoehybrid";
+const SUPPORTED: &str =
+    "llama, mistral, qwen2, qwen3, smollm3, granite and all-attention granitemoehybrid";
 
 /// Far above any real model, and low enough that products of sizes cannot overflow.
 const MAX_WIDTH: usize = 1 << 20;
 const MAX_COUNT: usize = 1 << 10;
 
 /// A dense decoder, described without reference to its family.
+#[derive(Clone)]
 pub struct Config {
     pub architecture: String,
     pub vocab_size: usize,
@@ -22,6 +24,8 @@ pub struct Config {
     /// For each layer, how many positions a token sees, its own included, if not all.
     pub windows: Vec<Option<usize>>,
     pub rope: Option<Rope>,
+    /// For each layer, whether `rope` applies to it.
+    pub rotated_layers: Vec<bool>,
     pub norm_epsilon: f32,
     /// Whether each query and key head is normalised.
     pub head_norms: bool,
@@ -42,6 +46,7 @@ enum Family {
     Mistral,
     Qwen2,
     Qwen3,
+    SmolLm3,
     Granite,
     Granite4,
 }
@@ -73,6 +78,9 @@ struct Fields {
     sliding_window: Option<usize>,
     max_window_layers: Option<usize>,
     position_embedding_type: Option<String>,
+    /// Despite its name, one marks a layer that has rope.
+    no_rope_layers: Option<Vec<u8>>,
+    no_rope_layer_interval: Option<usize>,
     rope_theta: Option<f32>,
     rope_scaling: Option<RopeParameters>,
     rope_parameters: Option<RopeParameters>,
@@ -80,14 +88,13 @@ struct Fields {
     attention_multiplier: Option<f32>,
     residual_multiplier: Option<f32>,
     logits_scaling: Option<f32>,
+    tie_word_embeddings: Option<bool>,
     #[serde(default)]
     use_sliding_window: bool,
     #[serde(default)]
     attention_bias: bool,
     #[serde(default)]
     mlp_bias: bool,
-    #[serde(default)]
-    tie_word_embeddings: bool,
 }
 
 impl Config {
@@ -113,17 +120,27 @@ impl Config {
             attention,
             windows: fields.windows(family)?,
             rope: fields.rope(family, attention.head_size)?,
+            rotated_layers: fields.rotated_layers(family)?,
             norm_epsilon: fields.rms_norm_eps.unwrap_or(1e-6),
             head_norms: family == Family::Qwen3,
             qkv_bias: fields.attention_bias || family == Family::Qwen2,
             attention_output_bias: fields.attention_bias && family != Family::Qwen2,
             mlp_bias: fields.mlp_bias,
             fused_mlp: family == Family::Granite4,
-            tied_head: fields.tie_word_embeddings,
+            tied_head: fields
+                .tie_word_embeddings
+                .unwrap_or(family == Family::SmolLm3),
             embedding_multiplier: fields.embedding_multiplier.unwrap_or(1.0),
             residual_multiplier: fields.residual_multiplier.unwrap_or(1.0),
             logit_multiplier: fields.logits_scaling.unwrap_or(1.0).recip(),
         })
+    }
+
+    /// The weights in one layer's matrices.
+    pub fn layer_weights(&self) -> u64 {
+        let shape = self.attention;
+        let widths = shape.qkv_width() + shape.query_width() + 3 * self.mlp_size;
+        self.hidden_size as u64 * widths as u64
     }
 }
 
@@ -134,6 +151,7 @@ impl Identity {
             "mistral" => Family::Mistral,
             "qwen2" => Family::Qwen2,
             "qwen3" => Family::Qwen3,
+            "smollm3" => Family::SmolLm3,
             "granite" => Family::Granite,
             "granitemoehybrid" => Family::Granite4,
             other => {
@@ -214,12 +232,14 @@ impl Fields {
     }
 
     fn windows(&self, family: Family) -> Result<Vec<Option<usize>>, Error> {
+        let rotated_layers = self.rotated_layers(family)?;
         let slides = |layer: usize| match (family, &self.layer_types) {
             (Family::Mistral, _) => true,
             _ if !self.use_sliding_window => false,
             (_, Some(kinds)) => kinds
                 .get(layer)
                 .is_some_and(|kind| kind == "sliding_attention"),
+            (Family::SmolLm3, None) => !rotated_layers[layer],
             (_, None) => layer >= self.max_window_layers.unwrap_or(28),
         };
         let window = |layer| {
@@ -231,13 +251,32 @@ impl Fields {
         (0..self.num_hidden_layers).map(window).collect()
     }
 
+    fn rotated_layers(&self, family: Family) -> Result<Vec<bool>, Error> {
+        let layers = self.num_hidden_layers;
+        if family != Family::SmolLm3 {
+            return Ok(vec![true; layers]);
+        }
+        let interval = self.no_rope_layer_interval.unwrap_or(4);
+        match &self.no_rope_layers {
+            Some(marks) if marks.len() < layers => Err(Error::Config(format!(
+                "`no_rope_layers` has {} entries for {layers} layers",
+                marks.len()
+            ))),
+            Some(marks) => Ok(marks.iter().map(|&mark| mark != 0).collect()),
+            None => Ok(Vec::from_iter(
+                (1..=layers).map(|count| !count.is_multiple_of(interval)),
+            )),
+        }
+    }
+
     fn rope(&self, family: Family, head_size: usize) -> Result<Option<Rope>, Error> {
         if family == Family::Granite4 && self.position_embedding_type.as_deref() != Some("rope") {
             return Ok(None);
         }
         // transformers 5 writes `rope_parameters`; earlier versions wrote the other two fields.
         let parameters = self.rope_scaling.as_ref().or(self.rope_parameters.as_ref());
-        Rope::new(parameters, self.rope_theta, head_size).map(Some)
+        let usual_theta = (family == Family::SmolLm3).then_some(2e6);
+        Rope::new(parameters, self.rope_theta.or(usual_theta), head_size).map(Some)
     }
 }
 

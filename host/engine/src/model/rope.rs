@@ -20,6 +20,7 @@ pub struct RopeParameters {
 }
 
 /// Radians per position for each pair of a head's values.
+#[derive(Clone)]
 pub struct Rope {
     frequencies: Vec<f32>,
 }

@@ -1,29 +1,26 @@
-//! Continuous batching: each forward pass advances every running job.
+//! Continuous batching: the running jobs share each forward pass.
 
+mod admission;
 mod backoff;
+mod pacer;
 mod pages;
 mod sampler;
 mod sequence;
 
-use std::{collections::VecDeque, sync::Arc};
+use std::{any::Any, panic::AssertUnwindSafe, sync::Arc};
 
 use futures::{
-    StreamExt,
+    FutureExt, StreamExt,
     channel::mpsc::{self, UnboundedReceiver},
 };
 pub use sequence::Sequence;
 
-use self::pages::{Pages, common_length};
+use self::{pacer::Pacer, pages::Pages};
 use crate::{
     Error, Handle, Info,
-    kernels::{PAGE_TOKENS, Span},
+    kernels::{DECODE_ROWS, Span},
     model::Model,
 };
-
-/// Jobs that share a pass. Beyond this the CPU is bound by arithmetic and gains no throughput.
-const MAX_RUNNING: usize = 16;
-/// Rows for the decoding jobs and their drafts together, so drafts give way as the load rises.
-const DECODE_ROWS: usize = 24;
 
 /// A loaded model and its jobs. It makes progress only while it is stepped, run or spawned.
 pub struct Engine {
@@ -32,19 +29,27 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub(crate) fn new(model: Model, info: Info) -> Self {
+    pub(crate) fn new(mut model: Model, info: Info) -> Self {
+        let gpu = model.kernels.as_gpu();
+        let (counters, loss) = gpu
+            .map(|gpu| (gpu.counters(), gpu.loss()))
+            .unwrap_or_default();
         let (jobs, arrivals) = mpsc::unbounded();
         let scheduler = Scheduler {
+            pacer: Pacer::new(model.kernels.pace(), model.decoder.config()),
             model,
             vocab_size: info.vocab_size,
             pages: Pages::new(info.context_length),
             arrivals,
-            waiting: VecDeque::new(),
+            arrived: 0,
+            waiting: Vec::new(),
             running: Vec::new(),
         };
         Self {
             handle: Handle {
                 info: Arc::new(info),
+                counters,
+                loss,
                 jobs,
             },
             scheduler,
@@ -61,6 +66,25 @@ impl Engine {
         self.scheduler.step().await
     }
 
+    /// Times each kind of kernel of the latest pass, and the GPU's memory. Empties the prefix cache.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Device`], also if the engine runs on the CPU, has run no pass, or has jobs.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn profile_gpu(&mut self) -> Result<crate::GpuProfile, Error> {
+        let scheduler = &mut self.scheduler;
+        match scheduler.model.kernels.as_gpu() {
+            Some(gpu) if scheduler.running.is_empty() => {
+                scheduler.pages.clear();
+                gpu.profile()
+            }
+            _ => Err(Error::device(
+                "only an idle engine on a GPU can be profiled",
+            )),
+        }
+    }
+
     /// Serves jobs until all are done and every [`Handle`] has been dropped.
     pub async fn run(self) {
         let Self {
@@ -71,7 +95,7 @@ impl Engine {
         loop {
             while scheduler.step().await {}
             match scheduler.arrivals.next().await {
-                Some(sequence) => scheduler.waiting.push_back(sequence),
+                Some(sequence) => scheduler.enqueue(sequence),
                 None => return,
             }
         }
@@ -82,16 +106,24 @@ struct Scheduler {
     model: Model,
     vocab_size: usize,
     pages: Pages,
+    pacer: Pacer,
     arrivals: UnboundedReceiver<Sequence>,
-    waiting: VecDeque<Sequence>,
-    /// The oldest first.
+    arrived: u64,
+    /// The oldest first, as in `running`.
+    waiting: Vec<Sequence>,
     running: Vec<Sequence>,
 }
 
 impl Scheduler {
+    fn enqueue(&mut self, mut sequence: Sequence) {
+        sequence.arrival = self.arrived;
+        self.arrived += 1;
+        self.waiting.push(sequence);
+    }
+
     async fn step(&mut self) -> bool {
         while let Ok(sequence) = self.arrivals.try_recv() {
-            self.waiting.push_back(sequence);
+            self.enqueue(sequence);
         }
         self.waiting.retain(|sequence| !sequence.is_over());
         for mut sequence in self.running.extract_if(.., |sequence| sequence.is_over()) {
@@ -100,7 +132,13 @@ impl Scheduler {
         if self.running.is_empty() && self.waiting.is_empty() {
             return false;
         }
-        if let Err(error) = self.advance().await {
+        let outcome = AssertUnwindSafe(self.advance()).catch_unwind().await;
+        let outcome = outcome.unwrap_or_else(|panic| {
+            // A waiting job may be the cause, and would only cause it again.
+            self.running.append(&mut self.waiting);
+            Err(Error::Panic(message_of(&*panic).into()))
+        });
+        if let Err(error) = outcome {
             // The device may have lost any page, so nothing that was cached can be trusted.
             for mut sequence in self.running.drain(..) {
                 sequence.end(Err(error.clone()));
@@ -111,88 +149,57 @@ impl Scheduler {
     }
 
     async fn advance(&mut self) -> Result<(), Error> {
-        while self.admit_next()? {}
+        self.admit()?;
         self.plan();
+        self.order_waiting();
         self.model.kernels.reserve_pages(self.pages.in_use())?;
 
-        let spans: Vec<Span<'_>> = self.running.iter().map(Sequence::span).collect();
-        let mut logits = self.model.forward(&spans).await?;
-
-        let mut rest = &mut logits[..];
+        let mut draws = Vec::new();
+        let mut first_row = 0;
         for sequence in &mut self.running {
-            let (own, others) = rest.split_at_mut(sequence.span().scored * self.vocab_size);
-            sequence.advance(own, self.vocab_size);
-            rest = others;
+            sequence.first_row = first_row;
+            first_row += sequence.span().scored;
+            if self.model.kernels.is_remote() {
+                sequence.draw_ahead(&mut draws);
+            }
+        }
+        let spans = self.running.iter().map(Sequence::span);
+        let spans: Vec<Span<'_>> = spans.filter(|span| !span.tokens.is_empty()).collect();
+        if spans.is_empty() {
+            return Ok(());
+        }
+        let tokens = self.model.forward(&spans, &draws).await?;
+
+        let drawn = Vec::from_iter(draws.into_iter().zip(tokens));
+        for sequence in &mut self.running {
+            sequence.advance(&mut *self.model.kernels, &drawn).await?;
         }
         Ok(())
     }
 
-    /// Starts the first waiting job on the longest prefix that is cached, if it can start now.
-    fn admit_next(&mut self) -> Result<bool, Error> {
-        let Some(next) = self
-            .waiting
-            .front()
-            .filter(|_| self.running.len() < MAX_RUNNING)
-        else {
-            return Ok(false);
-        };
-        // The last token always goes through the model, because its logits are needed.
-        let reusable = &next.tokens[..next.tokens.len() - 1];
-        let reuse = self
-            .pages
-            .find(reusable, self.running.iter().map(Sequence::prefix));
-        // Requests that arrive together often share their tools: let the first one compute them.
-        let will_have_more =
-            |other: &Sequence| common_length(&other.tokens, reusable) >= reuse.tokens + PAGE_TOKENS;
-        if self.running.iter().any(will_have_more) {
-            return Ok(false);
-        }
-        let Some(pages) = self
-            .pages
-            .start(&reuse, next.tokens.len(), self.running.len())
-        else {
-            return Ok(false);
-        };
-
-        let own_page = pages[reuse.full_pages.len()];
-        let mut sequence = self.waiting.pop_front().expect("it was just looked at");
-        sequence.start(pages, reuse.tokens);
-        self.running.push(sequence);
-        self.model.kernels.reserve_pages(self.pages.in_use())?;
-        // If that page was evicted just now its contents still stand, as no pass has run since.
-        if let Some(page) = reuse.partial_page {
-            self.model.kernels.copy_page(page, own_page);
-        }
-        Ok(true)
-    }
-
     /// Shares out the rows of the next pass and finds pages for them.
     fn plan(&mut self) {
-        let prefilling = self
-            .running
-            .iter()
-            .filter(|sequence| sequence.is_prefilling())
-            .count();
-        let decoding = self.running.len() - prefilling;
-        let prefill_rows = self
-            .model
-            .kernels
-            .prefill_rows()
-            .div_ceil(prefilling.max(1));
+        let is_decoding = |sequence: &&Sequence| !sequence.is_prefilling();
+        let decoding = self.running.iter().filter(is_decoding).count();
         let draft_rows = (DECODE_ROWS / decoding.max(1)).saturating_sub(1);
-        for sequence in &mut self.running {
-            sequence.plan(prefill_rows, draft_rows, self.vocab_size);
+        let rows = self.pacer.share(&self.running);
+        for (sequence, rows) in self.running.iter_mut().zip(rows) {
+            sequence.plan(rows, draft_rows, self.vocab_size);
         }
 
-        // When pages run out the youngest job waits again, to resume from what is left of its cache.
+        // When pages run out the youngest job waits again.
         while !self
             .running
             .iter_mut()
             .all(|sequence| sequence.reserve(&mut self.pages))
         {
-            let mut youngest = self.running.pop().expect("some job lacked pages");
-            youngest.release(&mut self.pages);
-            self.waiting.push_front(youngest);
+            self.pause(self.running.len() - 1);
         }
     }
+}
+
+fn message_of(panic: &(dyn Any + Send)) -> &str {
+    let formatted = panic.downcast_ref::<String>().map(String::as_str);
+    let literal = panic.downcast_ref::<&str>().copied();
+    formatted.or(literal).unwrap_or("it panicked")
 }

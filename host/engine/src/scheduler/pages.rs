@@ -9,11 +9,25 @@ use crate::kernels::PAGE_TOKENS;
 /// The most finished sequences that are kept, however short they are.
 const MAX_KEPT: usize = 64;
 
-/// Tokens whose keys and values are in the cache, and the pages that hold them.
+/// The start of a sequence, and the pages that hold its keys and values.
 #[derive(Clone, Copy, Default)]
 pub struct Prefix<'a> {
+    pub salt: Option<&'a str>,
     pub tokens: &'a [u32],
     pub pages: &'a [usize],
+}
+
+impl Prefix<'_> {
+    /// How many of their first tokens two sequences could share.
+    pub fn common_length(self, other: Prefix<'_>) -> usize {
+        if self.salt != other.salt {
+            return 0;
+        }
+        // Comparing whole pages is much faster.
+        let pages = |tokens| <[u32]>::chunks_exact(tokens, PAGE_TOKENS);
+        let paged = PAGE_TOKENS * equal_items(pages(self.tokens), pages(other.tokens));
+        paged + equal_items(&self.tokens[paged..], &other.tokens[paged..])
+    }
 }
 
 /// The part of a prefix that a new sequence can use.
@@ -25,8 +39,19 @@ pub struct Reuse {
 }
 
 struct Kept {
+    salt: Option<String>,
     tokens: Vec<u32>,
     pages: Vec<usize>,
+}
+
+impl Kept {
+    fn prefix(&self) -> Prefix<'_> {
+        Prefix {
+            salt: self.salt.as_deref(),
+            tokens: &self.tokens,
+            pages: &self.pages,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -66,15 +91,16 @@ impl Pages {
         self.holders.len()
     }
 
-    /// Finds the longest cached start of `tokens`, among running and kept sequences.
-    pub fn find<'a>(&'a self, tokens: &[u32], running: impl Iterator<Item = Prefix<'a>>) -> Reuse {
-        let kept = self.kept.iter().map(|kept| Prefix {
-            tokens: &kept.tokens,
-            pages: &kept.pages,
-        });
+    /// Finds the longest cached start of `wanted`, among running and kept sequences.
+    pub fn find<'a>(
+        &'a self,
+        wanted: Prefix<'_>,
+        running: impl Iterator<Item = Prefix<'a>>,
+    ) -> Reuse {
+        let kept = self.kept.iter().map(Kept::prefix);
         let (length, prefix) = kept
             .chain(running)
-            .map(|prefix| (common_length(prefix.tokens, tokens), prefix))
+            .map(|prefix| (prefix.common_length(wanted), prefix))
             .max_by_key(|&(length, _)| length)
             .unwrap_or_default();
         let (full_pages, rest) =
@@ -86,28 +112,33 @@ impl Pages {
         }
     }
 
-    /// Gives a new sequence its pages for `tokens`, if `spare` more are left for the running ones.
-    pub fn start(&mut self, reuse: &Reuse, tokens: usize, spare: usize) -> Option<Vec<usize>> {
-        let is_running = |holders: &Holders| holders.running > 0;
-        let taken = self
-            .holders
-            .iter()
-            .filter(|holders| is_running(holders))
-            .count();
-        let shared = reuse
-            .full_pages
-            .iter()
-            .filter(|&&page| is_running(&self.holders[page]))
-            .count();
-        if taken + tokens.div_ceil(PAGE_TOKENS) - shared + spare > self.capacity {
-            return None;
+    /// Whether a new sequence of `tokens` fits beside the pages of running ones, and leaves each of
+    /// those a page to grow into.
+    pub fn has_room<'a>(
+        &self,
+        reuse: &Reuse,
+        tokens: usize,
+        running: impl Iterator<Item = &'a [usize]>,
+    ) -> bool {
+        let mut is_taken = vec![false; self.holders.len()];
+        let mut take = |pages: &[usize]| pages.iter().for_each(|&page| is_taken[page] = true);
+        take(&reuse.full_pages);
+        let mut needed = tokens.div_ceil(PAGE_TOKENS) - reuse.full_pages.len();
+        for pages in running {
+            take(pages);
+            needed += 1;
         }
+        is_taken.iter().filter(|&&is_taken| is_taken).count() + needed <= self.capacity
+    }
+
+    /// Gives a new sequence its pages for `tokens`. There must be room.
+    pub fn start(&mut self, reuse: &Reuse, tokens: usize) -> Vec<usize> {
         let mut pages = reuse.full_pages.clone();
         for &page in &pages {
             self.holders[page].running += 1;
         }
-        self.extend(&mut pages, tokens);
-        Some(pages)
+        assert!(self.extend(&mut pages, tokens), "there is no room");
+        pages
     }
 
     /// Adds pages until they hold `tokens`. Returns false if running jobs hold all the others.
@@ -122,18 +153,19 @@ impl Pages {
         true
     }
 
-    /// Takes back a sequence's pages, keeping those that hold `cached` for later jobs.
-    pub fn release(&mut self, cached: &[u32], pages: Vec<usize>) {
-        if !cached.is_empty() {
-            self.keep(cached, &pages[..cached.len().div_ceil(PAGE_TOKENS)]);
+    /// Takes back a sequence's pages, keeping those that hold its tokens for later jobs.
+    pub fn release(&mut self, cached: Prefix<'_>) {
+        if !cached.tokens.is_empty() {
+            self.keep(cached);
         }
-        for page in pages {
+        for &page in cached.pages {
             self.holders[page].running -= 1;
             self.free_if_unheld(page);
         }
     }
 
-    fn keep(&mut self, tokens: &[u32], pages: &[usize]) {
+    fn keep(&mut self, prefix: Prefix<'_>) {
+        let pages = &prefix.pages[..prefix.tokens.len().div_ceil(PAGE_TOKENS)];
         for &page in pages {
             self.holders[page].kept += 1;
         }
@@ -141,7 +173,7 @@ impl Pages {
         while let Some(index) = self
             .kept
             .iter()
-            .position(|kept| tokens.starts_with(&kept.tokens))
+            .position(|kept| prefix.common_length(kept.prefix()) == kept.tokens.len())
         {
             self.forget(index);
         }
@@ -149,7 +181,8 @@ impl Pages {
             self.forget(0);
         }
         self.kept.push_back(Kept {
-            tokens: tokens.to_vec(),
+            salt: prefix.salt.map(String::from),
+            tokens: prefix.tokens.to_vec(),
             pages: pages.to_vec(),
         });
     }
@@ -198,9 +231,7 @@ impl Pages {
     }
 }
 
-pub fn common_length(left: &[u32], right: &[u32]) -> usize {
-    left.iter()
-        .zip(right)
-        .take_while(|(left, right)| left == right)
-        .count()
+fn equal_items<I: IntoIterator<Item: PartialEq>>(left: I, right: I) -> usize {
+    let pairs = left.into_iter().zip(right);
+    pairs.take_while(|(left, right)| left == right).count()
 }

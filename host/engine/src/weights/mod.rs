@@ -2,10 +2,10 @@
 
 mod reader;
 mod rows;
+mod seeded;
 
 use std::collections::BTreeMap;
 
-use burn::tensor::{Tensor, TensorData};
 pub use reader::SafetensorsReader;
 #[cfg(test)]
 pub use rows::Format;
@@ -13,12 +13,8 @@ pub use rows::Rows;
 
 use crate::{
     Error,
-    kernels::{Kernels, MatrixId},
+    kernels::{Kernels, MatrixId, MatrixShape, Pairs, VectorId},
 };
-
-/// The index of a norm's weight or a bias among the vectors that [`Weights::finish`] returns.
-#[derive(Clone, Copy)]
-pub struct VectorId(pub usize);
 
 /// Where one of the checkpoint's tensors goes.
 #[derive(Clone, Copy)]
@@ -45,9 +41,18 @@ impl Weights {
     }
 
     /// Declares a matrix that stacks the weights of modules, given by name and number of rows.
-    pub fn matrix(&mut self, parts: &[(String, usize)], inputs: usize) -> Result<MatrixId, Error> {
+    pub fn matrix(
+        &mut self,
+        parts: &[(String, usize)],
+        inputs: usize,
+        pairs: Pairs,
+    ) -> Result<MatrixId, Error> {
         let outputs = parts.iter().map(|(_, rows)| rows).sum();
-        let id = self.kernels.add_matrix(outputs, inputs)?;
+        let id = self.kernels.add_matrix(MatrixShape {
+            outputs,
+            inputs,
+            pairs,
+        })?;
         let mut first_row = 0;
         for (module, rows) in parts {
             let place = Place::Matrix { id, first_row };
@@ -92,19 +97,15 @@ impl Weights {
         }
     }
 
-    /// Returns the device with its matrices, and the vectors as `[1, length]` tensors.
-    pub fn finish(self) -> Result<(Box<dyn Kernels>, Vec<Tensor<2>>), Error> {
+    /// Returns the device, which now holds all the weights.
+    pub fn finish(mut self) -> Result<Box<dyn Kernels>, Error> {
         if let Some(name) = self.awaited.keys().next() {
             let count = self.awaited.len();
             return Err(Error::Weights(format!(
                 "`{name}` is missing ({count} missing in all)"
             )));
         }
-        let upload = |values: Vec<f32>| {
-            let shape = [1, values.len()];
-            Tensor::from_data(TensorData::new(values, shape), self.kernels.device())
-        };
-        let vectors = self.vectors.into_iter().map(upload).collect();
-        Ok((self.kernels, vectors))
+        self.kernels.write_vectors(self.vectors)?;
+        Ok(self.kernels)
     }
 }

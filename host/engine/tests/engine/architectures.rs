@@ -70,6 +70,11 @@ fn qwen3_with_head_norms() {
 }
 
 #[test]
+fn smollm3_with_layers_that_lack_rope() {
+    matches_transformers("smollm3");
+}
+
+#[test]
 fn granite_with_multipliers() {
     matches_transformers("granite");
 }
@@ -90,6 +95,7 @@ fn auto_never_picks_a_software_adapter() {
         device: Device::Auto,
         ..cpu()
     });
+    assert!(engine.handle().info().device_reason.is_some());
     let device = engine.handle().info().device.to_lowercase();
     assert!(
         !device.contains("llvmpipe") && !device.contains("swiftshader"),

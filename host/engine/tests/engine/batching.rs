@@ -3,10 +3,11 @@
 use std::{num::NonZeroUsize, thread};
 
 use futures::executor::block_on;
-use toolsift_engine::{Error, Finish, Job, Options};
+use toolsift_engine::{Device, Error, Finish, Guide, Job, Options, Precision};
 
 use crate::support::{
-    Fixture, Script, all_options, cpu, drain, job, logits, read, run, run_all, sampled, spoil,
+    Fixture, Script, all_options, both_devices, cpu, drain, job, logits, read, run, run_all,
+    sampled, spoil,
 };
 
 /// Prompts of different lengths, which share their starts in groups.
@@ -88,8 +89,14 @@ fn a_resent_history_is_not_computed_again() {
         assert_eq!(run(&mut engine, job(&branch, 1)).usage.cached_tokens, 41);
         for prompt in [&history, &branch] {
             let fresh = logits(&mut fixture.load(options), prompt);
+            // A GPU's sums round by the size of the pass, and a cache of 16 bits magnifies that.
+            let tolerance = match (options.device, options.precision) {
+                (Device::Gpu, Precision::Int8) => 1e-2,
+                (Device::Gpu, Precision::Full) => 1e-4,
+                _ => 1e-5,
+            };
             for (reused, fresh) in logits(&mut engine, prompt).iter().zip(fresh) {
-                assert!((reused - fresh).abs() < 1e-5, "{options:?}");
+                assert!((reused - fresh).abs() < tolerance, "{options:?}");
             }
         }
     }
@@ -105,19 +112,26 @@ fn jobs_that_arrive_together_compute_their_shared_start_once() {
 }
 
 #[test]
-fn a_long_prompt_does_not_hold_up_a_short_one() {
-    let fixture = Fixture::new("qwen3");
+fn only_jobs_with_the_same_salt_share_a_prefix() {
+    let fixture = Fixture::new("llama");
+    let salted = |salt: Option<&str>| Job {
+        cache_salt: salt.map(String::from),
+        ..job(&fixture.prompt[..70], 3)
+    };
     let mut engine = fixture.load(cpu());
-    let _long = engine
-        .handle()
-        .submit(job(&fixture.prompt.repeat(20), 1))
-        .unwrap();
-    let short = engine.handle().submit(job(&[1, 2, 3], 2)).unwrap();
-    for _ in 0..2 {
-        block_on(engine.step());
+    let salts = [None, Some("a"), Some("b"), Some(""), Some("a")];
+    // First they run together, and then they find what those jobs left.
+    for expected in [[0, 0, 0, 0, 69], [69; 5]] {
+        let (outputs, _) = run_all(&mut engine, salts.map(salted));
+        let cached = Vec::from_iter(outputs.iter().map(|output| output.usage.cached_tokens));
+        assert_eq!(cached, expected);
+        assert!(
+            outputs
+                .iter()
+                .all(|output| output.tokens == outputs[0].tokens)
+        );
     }
-    assert_eq!(read(short).tokens.len(), 2);
-    assert!(drain(&mut engine) > 2);
+    assert_eq!(run(&mut engine, salted(Some("c"))).usage.cached_tokens, 0);
 }
 
 #[test]
@@ -135,9 +149,36 @@ fn dropping_the_engine_fails_its_jobs() {
     let engine = Fixture::new("llama").load(cpu());
     let handle = engine.handle();
     let generation = handle.submit(job(&[1], 4)).unwrap();
+    assert!(handle.health().is_ok());
     drop(engine);
+    assert!(matches!(handle.health(), Err(Error::Stopped)));
     assert!(matches!(read(generation).finish, Err(Error::Stopped)));
     assert!(matches!(handle.submit(job(&[1], 4)), Err(Error::Stopped)));
+}
+
+#[test]
+fn a_panic_fails_the_jobs_of_the_moment_and_the_engine_goes_on() {
+    struct Buggy;
+
+    impl Guide for Buggy {
+        fn accept(&mut self, token: u32) -> Result<(), String> {
+            panic!("a bug at token {token}")
+        }
+    }
+
+    let fixture = Fixture::new("llama");
+    for options in both_devices() {
+        let handle = fixture.load(options).spawn();
+        let buggy = Job {
+            guide: Some(Box::new(Buggy)),
+            ..job(&[1], 4)
+        };
+        let finish = read(handle.submit(buggy).unwrap()).finish;
+        assert!(matches!(finish, Err(Error::Panic(cause)) if cause.starts_with("a bug at token")));
+        assert!(handle.health().is_ok());
+        let next = handle.submit(job(&fixture.prompt, fixture.greedy.len()));
+        assert_eq!(read(next.unwrap()).tokens, fixture.greedy);
+    }
 }
 
 #[test]

@@ -3,7 +3,10 @@
 mod architectures;
 mod batching;
 mod drafting;
+mod fairness;
+mod gpu_costs;
 mod granite;
 mod loading;
+mod logits;
 mod sampling;
 mod support;

@@ -9,9 +9,10 @@ use std::{
 
 use futures::executor::{block_on, block_on_stream};
 use serde::Deserialize;
+use serde_json::{Value, json};
 use toolsift_engine::{
-    Device, Engine, Error, Event, Finish, Generation, Guide, Job, Options, Precision, Sampling,
-    Usage,
+    Device, Engine, Error, Event, Finish, Generation, Guide, Job, Loader, Options, Precision,
+    Sampling, Usage,
 };
 
 /// Every combination of device and precision. The GPU may be a software adapter.
@@ -23,6 +24,10 @@ pub fn all_options() -> impl Iterator<Item = Options> {
             ..cpu()
         })
     })
+}
+
+pub fn both_devices() -> [Options; 2] {
+    [Device::Cpu, Device::Gpu].map(|device| Options { device, ..cpu() })
 }
 
 pub fn cpu() -> Options {
@@ -76,6 +81,34 @@ impl Fixture {
     pub fn load(&self, options: Options) -> Engine {
         Engine::load(&self.config(), &self.weights(), options).unwrap()
     }
+}
+
+/// A narrow model of any depth and vocabulary, with random weights.
+pub fn seeded(model_type: &str, layers: u64, vocab_size: usize, options: Options) -> Engine {
+    let sizes =
+        json!({"model_type": model_type, "num_hidden_layers": layers, "vocab_size": vocab_size});
+    seeded_with(sizes, options)
+}
+
+/// A narrow model with random weights, and these fields in its configuration.
+pub fn seeded_with(mut fields: Value, options: Options) -> Engine {
+    let mut config = json!({
+        "model_type": "llama",
+        "vocab_size": 64,
+        "hidden_size": 32,
+        "intermediate_size": 64,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 4,
+        "head_dim": 8,
+        "max_position_embeddings": 512,
+    });
+    config
+        .as_object_mut()
+        .unwrap()
+        .append(fields.as_object_mut().unwrap());
+    let mut loader = block_on(Loader::new(&config.to_string(), options)).unwrap();
+    loader.fill_seeded(0);
+    loader.finish().unwrap()
 }
 
 pub fn job(prompt: &[u32], max_tokens: usize) -> Job {
@@ -188,6 +221,10 @@ impl Script {
 }
 
 impl Guide for Script {
+    fn needs_logits(&self) -> bool {
+        false
+    }
+
     fn accept(&mut self, _token: u32) -> Result<(), String> {
         self.position += 1;
         Ok(())

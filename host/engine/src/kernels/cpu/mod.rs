@@ -7,9 +7,11 @@ mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
 mod matrix;
+mod pass;
 mod rowwise;
+mod sample;
 mod simd;
-#[cfg(test)]
+#[cfg(all(test, target_arch = "x86_64"))]
 mod tests;
 mod tiles;
 mod workers;
@@ -20,6 +22,7 @@ use burn::{
     backend::{Flex, flex::FlexTensor},
     tensor::{Device, Tensor, TensorData},
 };
+use futures::{FutureExt, future};
 use half::f16;
 use rayon::prelude::*;
 
@@ -27,10 +30,14 @@ use self::{
     arena::Arena,
     attention::Cache,
     matrix::Matrix,
+    pass::Pass,
     simd::{Float, Portable, Simd},
     workers::Workers,
 };
-use super::{AttentionShape, Forward, Kernels, MatrixId, Span};
+use super::{
+    AttentionShape, Batch, Draw, Forward, Kernels, Linear, MatrixId, MatrixShape, Norm, Pace,
+    Pending, Span,
+};
 use crate::{Error, Options, Precision, weights::Rows};
 
 /// The fewest values that are worth a parallel task of their own in a row-wise operation.
@@ -67,7 +74,12 @@ struct Cpu<S, F> {
     shape: AttentionShape,
     arena: Arena,
     matrices: Vec<Matrix>,
+    /// Each is `[1, length]`.
+    vectors: Vec<Tensor<2>>,
     cache: Cache<F>,
+    /// `[scored rows, vocab_size]` of the latest pass.
+    logits: Vec<f32>,
+    vocab_size: usize,
 }
 
 impl<S: Simd, F: Float> Cpu<S, F> {
@@ -80,7 +92,10 @@ impl<S: Simd, F: Float> Cpu<S, F> {
             shape,
             arena: Arena::default(),
             matrices: Vec::new(),
+            vectors: Vec::new(),
             cache: Cache::new(shape),
+            logits: Vec::new(),
+            vocab_size: 0,
         })
     }
 
@@ -105,79 +120,27 @@ impl<S: Simd, F: Float> Cpu<S, F> {
                 );
             });
     }
-}
 
-impl<S: Simd, F: Float> Kernels for Cpu<S, F> {
-    fn device(&self) -> &Device {
-        &self.device
-    }
-
-    fn description(&self) -> String {
-        format!("CPU ({}, {} threads)", S::NAME, self.workers.count())
-    }
-
-    fn prefill_rows(&self) -> usize {
-        // Whole tiles, whose quantised input still fits a core's second-level cache.
-        96
-    }
-
-    fn cache_limit(&self) -> usize {
-        usize::MAX
-    }
-
-    fn add_matrix(&mut self, outputs: usize, inputs: usize) -> Result<MatrixId, Error> {
-        self.matrices.push(Matrix::new(
-            outputs,
-            inputs,
-            self.precision,
-            &mut self.arena,
-        )?);
-        Ok(MatrixId(self.matrices.len() - 1))
-    }
-
-    fn write_rows(&mut self, matrix: MatrixId, first_row: usize, rows: Rows<'_>) {
-        let matrix = &self.matrices[matrix.0];
-        self.workers
-            .run(|| matrix.write_rows(self.simd, &mut self.arena, first_row, rows));
-    }
-
-    fn reserve_pages(&mut self, pages: usize) -> Result<(), Error> {
-        self.cache.reserve(pages)
-    }
-
-    fn copy_page(&mut self, from: usize, to: usize) {
-        self.cache.copy_page(from, to);
-    }
-
-    fn run_pass(&mut self, _spans: &[Span<'_>], forward: &mut Forward<'_>) {
-        Arc::clone(&self.workers).run_awake(|| forward(self));
-    }
-
-    fn embed(&mut self, matrix: MatrixId, tokens: &[u32]) -> Tensor<2> {
-        let matrix = &self.matrices[matrix.0];
-        let mut output = Vec::with_capacity(tokens.len() * matrix.inputs);
-        for &token in tokens {
-            matrix.read_row(&self.arena, token as usize, &mut output);
-        }
-        tensor(output, matrix.inputs)
-    }
-
-    fn linear(&mut self, input: Tensor<2>, matrix: MatrixId) -> Tensor<2> {
-        let matrix = &self.matrices[matrix.0];
+    fn linear(&self, input: Tensor<2>, linear: Linear) -> Tensor<2> {
+        let matrix = &self.matrices[linear.matrix.0];
         let output = matrix.multiply(self.simd, &self.arena, values(&contiguous(input)));
-        tensor(output, matrix.outputs)
+        let output = tensor(output, matrix.outputs);
+        match linear.bias {
+            Some(bias) => output + self.vectors[bias.0].clone(),
+            None => output,
+        }
     }
 
-    fn rms_norm(&mut self, input: Tensor<2>, weight: Tensor<2>, epsilon: f32) -> Tensor<2> {
+    fn rms_norm(&self, input: Tensor<2>, norm: Norm) -> Tensor<2> {
         let [rows, width] = input.dims();
-        let weight = contiguous(weight);
+        let weight = contiguous(self.vectors[norm.weight.0].clone());
         let weight = values(&weight);
         let mut output = vec![0.0; rows * width];
         self.zip_rows(
             input,
             &mut output,
             #[inline(always)]
-            |input, output| rowwise::rms_norm(input, weight, epsilon, output),
+            |input, output| rowwise::rms_norm(input, weight, norm.epsilon, output),
         );
         tensor(output, width)
     }
@@ -186,7 +149,7 @@ impl<S: Simd, F: Float> Kernels for Cpu<S, F> {
         clippy::redundant_closure,
         reason = "only a closure can be marked inline"
     )]
-    fn swiglu(&mut self, gate_and_up: Tensor<2>) -> Tensor<2> {
+    fn swiglu(&self, gate_and_up: Tensor<2>) -> Tensor<2> {
         let [rows, width] = gate_and_up.dims();
         let mut output = vec![0.0; rows * width / 2];
         self.zip_rows(
@@ -198,11 +161,11 @@ impl<S: Simd, F: Float> Kernels for Cpu<S, F> {
         tensor(output, width / 2)
     }
 
-    fn rotate(&mut self, qkv: Tensor<2>, rotations: Tensor<2>) -> Tensor<2> {
+    fn rotate(&self, qkv: Tensor<2>, rotations: &[f32]) -> Tensor<2> {
         let rotated_width = self.shape.query_width() + self.shape.kv_width();
         let mut qkv = contiguous(qkv);
         self.zip_rows(
-            rotations,
+            tensor(rotations.to_vec(), self.shape.head_size),
             qkv.storage_mut(),
             #[inline(always)]
             |rotation, row| rowwise::rotate(&mut row[..rotated_width], rotation),
@@ -223,6 +186,89 @@ impl<S: Simd, F: Float> Kernels for Cpu<S, F> {
             .cache
             .attend(self.simd, values(&qkv), layer, window, spans);
         tensor(output, self.shape.query_width())
+    }
+
+    fn logits_row(&mut self, row: usize) -> &mut [f32] {
+        &mut self.logits[row * self.vocab_size..][..self.vocab_size]
+    }
+}
+
+impl<S: Simd, F: Float> Kernels for Cpu<S, F> {
+    fn description(&self) -> String {
+        format!("CPU ({}, {} threads)", S::NAME, self.workers.count())
+    }
+
+    fn pace(&self) -> Pace {
+        Pace {
+            // Whole tiles, whose quantised input still fits a core's second-level cache.
+            chunk_rows: 96,
+            tile_rows: 12,
+            // More cores speed up arithmetic more than they speed up reading the weights.
+            decoding_rows: (4 * self.workers.count()).clamp(8, 24),
+            attention_cost: 2,
+        }
+    }
+
+    fn cache_limit(&self) -> usize {
+        usize::MAX
+    }
+
+    fn add_matrix(&mut self, shape: MatrixShape) -> Result<MatrixId, Error> {
+        self.matrices.push(Matrix::new(
+            shape.outputs,
+            shape.inputs,
+            self.precision,
+            &mut self.arena,
+        )?);
+        Ok(MatrixId(self.matrices.len() - 1))
+    }
+
+    fn write_rows(&mut self, matrix: MatrixId, first_row: usize, rows: Rows<'_>) {
+        let matrix = &self.matrices[matrix.0];
+        self.workers
+            .run(|| matrix.write_rows(self.simd, &mut self.arena, first_row, rows));
+    }
+
+    fn write_vectors(&mut self, vectors: Vec<Vec<f32>>) -> Result<(), Error> {
+        let row = |values: Vec<f32>| {
+            let length = values.len();
+            tensor(values, length)
+        };
+        self.vectors = vectors.into_iter().map(row).collect();
+        Ok(())
+    }
+
+    fn reserve_pages(&mut self, pages: usize) -> Result<(), Error> {
+        self.cache.reserve(pages)
+    }
+
+    fn copy_page(&mut self, from: usize, to: usize) {
+        self.cache.copy_page(from, to);
+    }
+
+    fn is_remote(&self) -> bool {
+        false
+    }
+
+    fn run_pass<'a>(
+        &'a mut self,
+        batch: &'a Batch<'a>,
+        forward: &'a Forward<'a>,
+    ) -> Pending<'a, Vec<Option<u32>>> {
+        Arc::clone(&self.workers).run_awake(|| forward(&mut Pass { cpu: self, batch }));
+        let tokens = batch
+            .draws
+            .iter()
+            .map(|draw| sample::sample(self.logits_row(draw.row), draw));
+        future::ok(tokens.collect()).boxed()
+    }
+
+    fn sample<'a>(&'a mut self, draw: &'a Draw) -> Pending<'a, Option<u32>> {
+        future::ok(sample::sample(self.logits_row(draw.row), draw)).boxed()
+    }
+
+    fn read_logits(&mut self, row: usize) -> Pending<'_, Vec<f32>> {
+        future::ok(self.logits_row(row).to_vec()).boxed()
     }
 }
 

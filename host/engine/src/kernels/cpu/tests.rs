@@ -1,7 +1,7 @@
 //! The public interface always picks the best instruction set, so the others are tested here.
 
 use super::*;
-use crate::weights::Format;
+use crate::{kernels::Pairs, weights::Format};
 
 const SHAPE: AttentionShape = AttentionShape {
     layers: 1,
@@ -13,10 +13,21 @@ const SHAPE: AttentionShape = AttentionShape {
 const INPUTS: usize = 300;
 
 /// A linear layer, then attention over its output.
-fn attend(mut kernels: Box<dyn Kernels>, rows: usize) -> Vec<f32> {
+fn attend<F: Float>(simd: impl Simd, precision: Precision, rows: usize) -> Vec<f32> {
+    let options = Options {
+        precision,
+        ..Options::default()
+    };
+    let mut kernels = Cpu::<_, F>::new(simd, options, SHAPE).unwrap();
     let mut random = fastrand::Rng::with_seed(0);
     let mut values = |count| Vec::from_iter((0..count).map(|_| 0.7 * (random.f32() - 0.5)));
-    let matrix = kernels.add_matrix(SHAPE.qkv_width(), INPUTS).unwrap();
+    let matrix = kernels
+        .add_matrix(MatrixShape {
+            outputs: SHAPE.qkv_width(),
+            inputs: INPUTS,
+            pairs: Pairs::NONE,
+        })
+        .unwrap();
     let weights = values(SHAPE.qkv_width() * INPUTS);
     let bytes = bytemuck::cast_slice(&weights);
     kernels.write_rows(
@@ -30,7 +41,10 @@ fn attend(mut kernels: Box<dyn Kernels>, rows: usize) -> Vec<f32> {
     );
     kernels.reserve_pages(2).unwrap();
 
-    let qkv = kernels.linear(tensor(values(rows * INPUTS), INPUTS), matrix);
+    let qkv = kernels.linear(
+        tensor(values(rows * INPUTS), INPUTS),
+        Linear { matrix, bias: None },
+    );
     let span = Span {
         tokens: &vec![0; rows],
         start: 0,
@@ -44,28 +58,31 @@ fn attend(mut kernels: Box<dyn Kernels>, rows: usize) -> Vec<f32> {
         .unwrap()
 }
 
-fn assert_agrees_with_the_fastest(simd: impl Simd) {
-    for precision in [Precision::Full, Precision::Int8] {
-        let options = Options {
-            precision,
-            ..Options::default()
-        };
-        for rows in [1, 2, 7, 11, 40] {
-            let slower = attend(open_with(simd, options, SHAPE).unwrap(), rows);
-            let fastest = attend(open(options, SHAPE).unwrap(), rows);
-            assert!(fastest.iter().any(|value| value.abs() > 0.5));
-            for (slower, fastest) in slower.iter().zip(fastest) {
-                assert!((slower - fastest).abs() < 2e-3, "{precision}, {rows} rows");
+fn assert_agrees_with_portable_code(simd: impl Simd) {
+    for rows in [1, 2, 7, 11, 40] {
+        let full = [
+            attend::<f32>(simd, Precision::Full, rows),
+            attend::<f32>(Portable, Precision::Full, rows),
+        ];
+        let int8 = [
+            attend::<f16>(simd, Precision::Int8, rows),
+            attend::<f16>(Portable, Precision::Int8, rows),
+        ];
+        for [vectorised, portable] in [full, int8] {
+            assert!(portable.iter().any(|value| value.abs() > 0.5));
+            for (vectorised, portable) in vectorised.iter().zip(portable) {
+                assert!((vectorised - portable).abs() < 2e-3, "{rows} rows");
             }
         }
     }
 }
 
 #[test]
-fn every_instruction_set_agrees_with_the_fastest() {
-    assert_agrees_with_the_fastest(Portable);
-    #[cfg(target_arch = "x86_64")]
+fn every_instruction_set_agrees_with_portable_code() {
+    if let Some(avx512) = avx512::Avx512::detect() {
+        assert_agrees_with_portable_code(avx512);
+    }
     if let Some(avx2) = avx2::Avx2::detect() {
-        assert_agrees_with_the_fastest(avx2);
+        assert_agrees_with_portable_code(avx2);
     }
 }

@@ -1,8 +1,18 @@
-// One shard of a matrix of floats.
+// One shard of a matrix of floats, in blocks of four outputs by four inputs.
 
-@group(0) @binding(0) var<storage, read_write> weights: array<vec4<f32>>;
+alias Block = mat4x4<f32>;
 
-// Four consecutive weights of a row of the shard.
-fn weight_quad(row: u32, quad: u32) -> vec4<f32> {
-    return weights[row * QUADS + quad];
+var<storage, read> weights: array<Block>;
+
+fn load_block(output_quad: u32, input_quad: u32) -> Block {
+    return weights[output_quad * STRIDE + input_quad];
+}
+
+fn load_scales(output_quad: u32, group: u32) -> vec4<f32> {
+    return vec4(1.0);
+}
+
+// A column for each input.
+fn unpack_block(block: Block) -> mat4x4<f32> {
+    return transpose(block);
 }

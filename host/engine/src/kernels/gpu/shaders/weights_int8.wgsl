@@ -1,10 +1,24 @@
-// One shard of an int8 matrix. A row is its weights, four to a word, then the scales of their groups.
+// One shard of an int8 matrix, in blocks of four outputs by four inputs. A word holds one output's
+// four weights. The blocks of four outputs are followed by the scales of their groups.
 
-@group(0) @binding(0) var<storage, read_write> weights: array<i32>;
+alias Block = vec4<i32>;
 
-// Four consecutive weights of a row of the shard.
-fn weight_quad(row: u32, quad: u32) -> vec4<f32> {
-    let start = row * ROW_WORDS;
-    let levels = (vec4(weights[start + quad]) << vec4(24u, 16u, 8u, 0u)) >> vec4(24u);
-    return vec4<f32>(levels) * bitcast<f32>(weights[start + QUADS + quad / GROUP_QUADS]);
+var<storage, read> weights: array<Block>;
+
+fn load_block(output_quad: u32, input_quad: u32) -> Block {
+    return weights[output_quad * STRIDE + input_quad];
+}
+
+fn load_scales(output_quad: u32, group: u32) -> vec4<f32> {
+    return bitcast<vec4<f32>>(weights[output_quad * STRIDE + INPUT_QUADS + group]);
+}
+
+// A column for each input, not yet scaled.
+fn unpack_block(block: Block) -> mat4x4<f32> {
+    return mat4x4(
+        vec4<f32>((block << vec4(24u)) >> vec4(24u)),
+        vec4<f32>((block << vec4(16u)) >> vec4(24u)),
+        vec4<f32>((block << vec4(8u)) >> vec4(24u)),
+        vec4<f32>(block >> vec4(24u)),
+    );
 }
