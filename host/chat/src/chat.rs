@@ -8,7 +8,7 @@ use toolsift_stream::Catalog;
 use toolsift_template::{Detection, Format, Model, Prompter};
 
 use crate::Trace;
-use crate::generator::Generator;
+use crate::generator::{Generator, GpuUsage};
 use crate::plan::{Backend, JobSettings, Plan};
 use crate::prompt::{Rendered, open_block};
 use crate::turn::{Turn, TurnOptions, TurnSetup};
@@ -66,6 +66,11 @@ impl Chat {
         };
         chat.format(None)?;
         Ok(chat)
+    }
+
+    /// What the generator has asked of a GPU of this machine so far.
+    pub fn gpu_usage(&self) -> GpuUsage {
+        self.backend.generator.gpu_usage()
     }
 
     /// The most tokens of prompt and output together, if the generator knows.

@@ -76,9 +76,12 @@ pub async fn parsers(State(shared): State<Arc<Shared>>) -> Response {
 pub async fn metrics(State(shared): State<Arc<Shared>>) -> Response {
     let open_metrics = "application/openmetrics-text; version=1.0.0; charset=utf-8";
     let in_flight = shared.config.max_requests as usize - shared.permits.available_permits();
+    let gpu = shared
+        .latest_backend()
+        .map(|backend| backend.chat.gpu_usage());
     (
         [(header::CONTENT_TYPE, open_metrics)],
-        shared.metrics.text(in_flight),
+        shared.metrics.text(in_flight, gpu.unwrap_or_default()),
     )
         .into_response()
 }

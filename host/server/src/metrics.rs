@@ -1,5 +1,7 @@
 //! What `/metrics` counts.
 
+use std::sync::atomic::Ordering;
+
 use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -7,6 +9,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
 use toolsift_api::Usage;
+use toolsift_chat::GpuUsage;
 
 type Counters<const LABELS: usize> = Family<[(&'static str, String); LABELS], Counter>;
 pub type ParserCounters = Counters<1>;
@@ -26,6 +29,8 @@ pub struct Metrics {
     pub unknown_tools: ParserCounters,
     pub stray_markers: ParserCounters,
     pub guest_failures: ParserCounters,
+    gpu_dispatches: Counter,
+    gpu_read_bytes: Counter,
 }
 
 impl Metrics {
@@ -83,11 +88,20 @@ impl Metrics {
                 "Turns with a call marker left in their text",
             ),
             guest_failures: add(all, "guest_failures", "Turns ended by a failing parser"),
+            gpu_dispatches: add(all, "gpu_dispatches", "Shaders launched on the GPU"),
+            gpu_read_bytes: add(all, "gpu_read_bytes", "Bytes read back from the GPU"),
             registry,
         }
     }
 
-    pub fn text(&self, in_flight: usize) -> String {
+    pub fn text(&self, in_flight: usize, gpu: GpuUsage) -> String {
+        // The engine keeps these totals. Taking the larger keeps two scrapes from setting them back.
+        self.gpu_dispatches
+            .inner()
+            .fetch_max(gpu.dispatches, Ordering::Relaxed);
+        self.gpu_read_bytes
+            .inner()
+            .fetch_max(gpu.read_bytes, Ordering::Relaxed);
         self.in_flight.set(in_flight as i64);
         let mut text = String::new();
         encode(&mut text, &self.registry).expect("writing to a string cannot fail");
