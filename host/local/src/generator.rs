@@ -3,15 +3,17 @@
 use std::sync::OnceLock;
 
 use futures::{StreamExt, stream};
-use toolsift_api::{Error, Sampling, Usage};
+use toolsift_api::{Error, Logprob, TokenLogprobs, Usage};
 use toolsift_chat::{
     BoxFuture, Capabilities, Generation, Generator, GpuUsage, Job, Output, Prompt,
 };
 use toolsift_engine as engine;
 use toolsift_schema::{MaskCompiler, Masks};
+use toolsift_stream::Vocabulary;
 use toolsift_template::Model;
 
 use crate::draft::Drafter;
+use crate::sampling;
 
 /// Generates with toolsift's own engine, constraining and drafting as it goes.
 pub struct LocalGenerator {
@@ -54,7 +56,6 @@ impl LocalGenerator {
         let context = job.draft_context.filter(|_| self.drafting);
         let drafter = context.and_then(|context| Drafter::new(&self.model, context, &prompt));
         let job = engine::Job {
-            sampling: self.sampling(&job.sampling)?,
             max_tokens: job.max_tokens.map_or(usize::MAX, |most| most as usize),
             end_tokens: [
                 self.model.control_tokens().end_ids(),
@@ -65,48 +66,14 @@ impl LocalGenerator {
                 masks: masks.transpose()?,
                 drafter,
             })),
-            ..engine::Job::new(prompt)
+            ..sampling::job(
+                prompt,
+                &job.sampling,
+                &self.model.recommended_sampling(),
+                self.seed,
+            )?
         };
         self.engine.submit(job).map_err(turn_error)
-    }
-
-    fn sampling(&self, asked: &Sampling) -> Result<engine::Sampling, Error> {
-        if asked.logprobs.is_some() {
-            return Err(Error::unsupported("logprobs"));
-        }
-        let recommended = self.model.recommended_sampling();
-        // `top_p` or `top_k` turns sampling on, also for a model that is greedy by default.
-        let narrows = asked.top_p.is_some_and(|p| p < 1.0) || asked.top_k.is_some_and(|k| k > 0);
-        let mut sampling = engine::Sampling {
-            temperature: asked
-                .temperature
-                .or(recommended.temperature)
-                .unwrap_or(if narrows { 1.0 } else { 0.0 }),
-            top_p: asked.top_p.or(recommended.top_p).unwrap_or(1.0),
-            top_k: asked.top_k.or(recommended.top_k).unwrap_or_default() as usize,
-            seed: asked.seed.unwrap_or_else(self.seed),
-            ..Default::default()
-        };
-        if sampling.top_p == 0.0 {
-            (sampling.top_p, sampling.top_k) = (1.0, 1);
-        }
-        for (name, value) in &asked.extra {
-            let penalty = match name.as_str() {
-                "presence_penalty" => &mut sampling.presence_penalty,
-                "frequency_penalty" => &mut sampling.frequency_penalty,
-                _ => {
-                    return Err(Error::invalid(
-                        name,
-                        format!("`{name}` is not supported by the local engine"),
-                    ));
-                }
-            };
-            let number = value.as_f64().filter(|number| number.abs() <= 2.0);
-            *penalty = number
-                .ok_or_else(|| Error::invalid(name, format!("`{name}` must be from -2 to 2")))?
-                as f32;
-        }
-        Ok(sampling)
     }
 }
 
@@ -140,14 +107,40 @@ impl Generator for LocalGenerator {
     fn generate(&self, job: Job) -> BoxFuture<'_, Result<Generation, Error>> {
         Box::pin(async move {
             let mut generation = self.submit(job)?;
+            let vocabulary = self.model.vocabulary().clone();
             let outputs = stream::poll_fn(move |context| {
-                generation
-                    .poll_next_unpin(context)
-                    .map(|event| Some(output(event?, &generation)))
+                generation.poll_next_unpin(context).map(|event| {
+                    let logprobs = token_logprobs(event.as_ref()?, &generation, &vocabulary);
+                    Some(
+                        logprobs
+                            .map(Ok)
+                            .into_iter()
+                            .chain([output(event?, &generation)]),
+                    )
+                })
             });
+            let outputs = outputs.flat_map(stream::iter);
             Ok(outputs.boxed())
         })
     }
+}
+
+fn token_logprobs(
+    event: &Result<engine::Event, engine::Error>,
+    generation: &engine::Generation,
+    vocabulary: &Vocabulary,
+) -> Option<Output> {
+    let (Ok(engine::Event::Token(id)), Some(logprobs)) = (event, generation.logprobs()) else {
+        return None;
+    };
+    let spell = |(id, logprob)| Logprob {
+        bytes: vocabulary.bytes(id).unwrap_or_default().into(),
+        logprob,
+    };
+    Some(Output::Logprobs(vec![TokenLogprobs {
+        chosen: spell((*id, logprobs.chosen)),
+        top_logprobs: logprobs.top.iter().copied().map(spell).collect(),
+    }]))
 }
 
 fn output(

@@ -3,6 +3,7 @@
 
 mod draft;
 mod generator;
+mod sampling;
 
 pub use draft::Drafter;
 pub use generator::LocalGenerator;
