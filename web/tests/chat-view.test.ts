@@ -7,7 +7,16 @@ import type { Page } from "playwright-core";
 
 import { launch, visit } from "./support/browser.ts";
 import { nativeAnswer } from "./support/native.ts";
-import { ask, button, drop, loadModel, offerTools, send } from "./support/playground.ts";
+import {
+  ask,
+  button,
+  drop,
+  loadModel,
+  offerTools,
+  parsed,
+  select,
+  send,
+} from "./support/playground.ts";
 import { fresh } from "./support/plugins.ts";
 import { serve } from "./support/site.ts";
 import { CALLS, tinyModel } from "./support/tiny-model.ts";
@@ -83,6 +92,8 @@ test("the stop button ends an answer", async () => {
   await button(page, "Stop").click();
   await button(page, "Send").waitFor();
   assert.equal(await page.locator(".footnote").innerText(), "Stopped");
+  await button(page, "Open in Parse").click();
+  assert.equal(await select(page, "Generation stopped").inputValue(), "abort");
 });
 
 test("a folder with no model gets an error", async () => {
@@ -118,7 +129,7 @@ test("a double click on Send does not stop the answer", async () => {
   );
 });
 
-test("a call that is cut off has its warning", async () => {
+test("a call that is cut off has its warning, and opens in Parse as the model wrote it", async () => {
   await loadModel(page, "/hermes");
   await offerTools(page, ["Unit conversion"]);
   await page.getByLabel("Require a call first").check();
@@ -128,6 +139,16 @@ test("a call that is cut off has its warning", async () => {
     await page.locator(".answer .call-head small").innerText(),
     "Cut off: must not be run",
   );
+
+  await button(page, "Open in Parse").click();
+  await parsed(page);
+  assert.match(
+    await page.getByLabel("Model output").inputValue(),
+    /^\s*<tool_call>\n\{"name": "convert_units"/,
+  );
+  assert.match(await page.getByRole("textbox", { name: "Tools" }).inputValue(), /convert_units/);
+  assert.equal(await select(page, "Format").inputValue(), "hermes");
+  assert.equal(await select(page, "Generation stopped").inputValue(), "length");
 });
 
 test("the view and the model are remembered, and a stored model can be removed", async () => {

@@ -69,7 +69,7 @@ export function App(): JSX.Element {
           )}
         </div>
         <div hidden={view !== "Chat"}>
-          <ChatView plugins={plugins} />
+          <ChatView plugins={plugins} onInspect={show} />
         </div>
       </main>
       <FileDrop onFile={openFile} />

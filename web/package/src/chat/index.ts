@@ -75,6 +75,7 @@ class Model {
   readonly #connection: Connection<Service>;
   readonly #plugins = new PluginRelay();
   readonly #listeners = new Map<number, (chunk: ChatCompletionChunk) => void>();
+  readonly #outputListeners = new Map<number, RequestOptions["onRawOutput"]>();
   #nextAnswer = 0;
 
   /** @internal */
@@ -97,6 +98,7 @@ class Model {
     const page: Page = {
       progress: (progress) => onProgress?.(progress),
       chunk: (answer, json) => this.#listeners.get(answer)?.(JSON.parse(json)),
+      rawOutput: (answer, json) => this.#outputListeners.get(answer)?.(JSON.parse(json)),
       crash: (message) => this.#end(`the engine failed: ${message}. Load the model again`),
       deviceLost: () => this.#end(DEVICE_LOST),
       callPlugin: (plugin, instance, request) => this.#plugins.call(plugin, instance, request),
@@ -137,14 +139,20 @@ class Model {
     this.#worker.terminate();
   }
 
-  async #create(request: ChatRequest, { signal }: RequestOptions = {}): Promise<unknown> {
+  async #create(
+    request: ChatRequest,
+    { signal, onRawOutput }: RequestOptions = {},
+  ): Promise<unknown> {
     signal?.throwIfAborted();
     const id = this.#nextAnswer++;
     const stop = () => {
       this.#listeners.delete(id);
       this.#connection.tell("stop", id);
     };
-    const answering = this.#connection.call("answer", id, JSON.stringify(request));
+    const answering = this.#connection
+      .call("answer", id, JSON.stringify(request))
+      .finally(() => this.#outputListeners.delete(id));
+    this.#outputListeners.set(id, onRawOutput);
     const outcome = untilAborted(answering, signal).finally(stop);
     if (!request.stream) return outcome;
 

@@ -1,4 +1,12 @@
-import type { FunctionDefinition, Message, OpenAIDelta, Result, ToolCall } from "../types.ts";
+import type {
+  EndReason,
+  FunctionDefinition,
+  Message,
+  OpenAIDelta,
+  Options,
+  Result,
+  ToolCall,
+} from "../types.ts";
 
 export interface ModelOptions {
   /** How weights are held on the GPU. The default is `int8`. */
@@ -94,6 +102,18 @@ export interface ChatRequest {
 export interface RequestOptions {
   /** Stops generation. The call, or the loop over its chunks, throws the signal's reason. */
   signal?: AbortSignal;
+  /** Gets what the model wrote, once generation has ended. After an abort, that is a moment later. */
+  onRawOutput?: (output: RawOutput) => void;
+}
+
+/** An answer before parsing, and how its parser was set up. */
+export interface RawOutput extends Pick<
+  Options,
+  "reasoningOpen" | "reasoningParser" | "dialectOptions"
+> {
+  text: string;
+  parser: string;
+  finish: EndReason;
 }
 
 export interface Usage {

@@ -21,6 +21,7 @@ import type { ChatCompletion, Detection, ModelInfo, ModelOptions, Progress } fro
 export interface Page {
   progress(progress: Progress): void;
   chunk(answer: number, json: string): void;
+  rawOutput(answer: number, json: string): void;
   crash(message: string): void;
   deviceLost(): void;
   callPlugin(plugin: number, instance: number, request: Request): Promise<Reply>;
@@ -66,6 +67,7 @@ const service = {
   async answer(id: number, body: string): Promise<ChatCompletion> {
     const answer = session.answer(body, {
       chunk: (json: string) => page.tell("chunk", id, json),
+      rawOutput: (json: string) => page.tell("rawOutput", id, json),
     });
     answers.set(id, answer);
     try {

@@ -1,7 +1,7 @@
 /** Asks the model, runs its calls and feeds their results back. */
 
 import type { Message } from "toolsift";
-import type { ChatMessage, ChatRequest, Model } from "toolsift/chat";
+import type { ChatMessage, ChatRequest, Model, RawOutput } from "toolsift/chat";
 
 import { messageOf } from "../errors.ts";
 import { EMPTY_MESSAGE, ended, withDelta } from "./growing-message.ts";
@@ -29,6 +29,8 @@ export interface Answer {
   error?: string;
   /** The request failed before any answer, for instance because it was too long. */
   isRefused?: boolean;
+  /** What the model wrote, and the tools that it was offered. */
+  raw?: RawOutput & Pick<ChatRequest, "tools">;
 }
 
 export type Turn = { question: string } | Answer;
@@ -86,11 +88,12 @@ async function* generate(
   let answer: Answer = { message: EMPTY_MESSAGE, results: [], finished: false };
   yield answer;
   const began = performance.now();
+  const written = Promise.withResolvers<RawOutput>();
   let isAccepted = false;
   try {
     const chunks = await model.chat.completions.create(
       { ...request, stream: true, stream_options: { include_usage: true } },
-      { signal },
+      { signal, onRawOutput: written.resolve },
     );
     isAccepted = true;
     for await (const { choices, usage } of chunks) {
@@ -108,7 +111,9 @@ async function* generate(
       ? { ...answer, remark: "Stopped" }
       : { ...answer, error: messageOf(error), isRefused: !isAccepted };
   }
-  yield { ...answer, message: ended(answer.message), finished: true };
+  const output = isAccepted && (await Promise.race([written.promise, model.ended.then(() => {})]));
+  const raw = output ? { ...output, tools: request.tools } : undefined;
+  yield { ...answer, message: ended(answer.message), raw, finished: true };
 }
 
 /** Goes on from `turns` until the model answers without a call, and yields each new state. */

@@ -3,6 +3,7 @@ import { useState } from "preact/hooks";
 import type { Model } from "toolsift/chat";
 
 import { useFollowEnd } from "../follow-end.ts";
+import type { Example } from "../parse/workspace.ts";
 import { useStored } from "../stored.ts";
 import { converse, type Settings, type Turn } from "./conversation.ts";
 import { TurnView } from "./turn.tsx";
@@ -14,10 +15,11 @@ interface Props {
   settings: Settings;
   turns: Turn[];
   onTurns: (turns: Turn[]) => void;
+  onInspect: (example: Example) => void;
 }
 
 /** The conversation, and the box to add to it. */
-export function Thread({ model, settings, turns, onTurns }: Props): JSX.Element {
+export function Thread({ model, settings, turns, onTurns, onInspect }: Props): JSX.Element {
   const [draft, setDraft] = useStored("draft", "");
   const [running, setRunning] = useState<AbortController>();
   const scroller = useFollowEnd<HTMLDivElement>(turns.findLast((turn) => "question" in turn));
@@ -69,7 +71,7 @@ export function Thread({ model, settings, turns, onTurns }: Props): JSX.Element 
         )}
         <ol aria-live="polite">
           {turns.map((turn, index) => (
-            <TurnView key={index} turn={turn} />
+            <TurnView key={index} turn={turn} onInspect={onInspect} />
           ))}
         </ol>
       </div>

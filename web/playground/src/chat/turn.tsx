@@ -2,6 +2,8 @@ import type { JSX } from "preact";
 
 import { isEmpty, MessageView } from "../message.tsx";
 import { Notice } from "../notice.tsx";
+import { BLANK } from "../parse/source.ts";
+import type { Example } from "../parse/workspace.ts";
 import type { Answer, Turn } from "./conversation.ts";
 
 function footnote({ cost, remark }: Answer): string {
@@ -11,13 +13,20 @@ function footnote({ cost, remark }: Answer): string {
   return [speed, remark].filter(Boolean).join(" · ");
 }
 
-interface Props {
-  turn: Turn;
+function toExample({ tools, dialectOptions, ...output }: NonNullable<Answer["raw"]>): Example {
+  const indented = (value: object | undefined) => (value ? JSON.stringify(value, null, 2) : "");
+  const source = { ...BLANK, ...output, tools: indented(tools), options: indented(dialectOptions) };
+  return { label: "From the chat", source };
 }
 
-export function TurnView({ turn }: Props): JSX.Element {
+interface Props {
+  turn: Turn;
+  onInspect: (example: Example) => void;
+}
+
+export function TurnView({ turn, onInspect }: Props): JSX.Element {
   if ("question" in turn) return <li class="question">{turn.question}</li>;
-  const { message, results, finished, error, isRefused } = turn;
+  const { message, results, finished, error, isRefused, raw } = turn;
   const isReasoning = !finished && !message.content && !message.tool_calls;
   return (
     <li class="answer" aria-busy={!finished}>
@@ -29,6 +38,11 @@ export function TurnView({ turn }: Props): JSX.Element {
         <small class="footnote" title="The rate includes the time to read the prompt">
           {footnote(turn)}
         </small>
+        {raw && (
+          <button class="quiet" onClick={() => onInspect(toExample(raw))}>
+            Open in Parse
+          </button>
+        )}
       </div>
     </li>
   );

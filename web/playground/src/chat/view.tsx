@@ -4,6 +4,7 @@ import type { Model } from "toolsift/chat";
 import type { Plugin } from "toolsift/plugin";
 
 import { messageOf } from "../errors.ts";
+import type { Example } from "../parse/workspace.ts";
 import type { Settings, Turn } from "./conversation.ts";
 import { Loader } from "./loader.tsx";
 import { Sidebar } from "./sidebar.tsx";
@@ -14,9 +15,11 @@ const DEFAULTS: Settings = { parser: "", tools: TOOLS, requireCall: false, maxTo
 
 interface Props {
   plugins: readonly Plugin[];
+  /** Opens an answer in the Parse view. */
+  onInspect: (example: Example) => void;
 }
 
-export function ChatView({ plugins }: Props): JSX.Element {
+export function ChatView({ plugins, onInspect }: Props): JSX.Element {
   const [{ model, failure }, setLoaded] = useState<{ model?: Model; failure?: string }>({});
   const [settings, setSettings] = useState(DEFAULTS);
   // Kept here, so that the conversation goes on after a model has been loaded again.
@@ -43,7 +46,13 @@ export function ChatView({ plugins }: Props): JSX.Element {
         onChange={(change) => setSettings((current) => ({ ...current, ...change }))}
         onUnload={unload}
       />
-      <Thread model={model} settings={settings} turns={turns} onTurns={setTurns} />
+      <Thread
+        model={model}
+        settings={settings}
+        turns={turns}
+        onTurns={setTurns}
+        onInspect={onInspect}
+      />
     </div>
   );
 }

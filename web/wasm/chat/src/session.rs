@@ -6,10 +6,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use futures::StreamExt;
 use futures::channel::oneshot;
 use js_sys::Promise;
-use serde_json::json;
+use serde_json::{Value, json};
 use toolsift_api::chat_completions::{ChatRequest, Chunk, Completion};
 use toolsift_api::{ApiError, Error, Event, ReasoningField};
-use toolsift_chat::{Chat, Generator, Options};
+use toolsift_chat::{Chat, Generator, Options, Trace, TracedTurn, TurnOptions};
 use toolsift_engine::Info;
 use toolsift_stream::Catalog;
 use toolsift_stream::guest::Component;
@@ -21,11 +21,13 @@ use crate::fiber;
 
 #[wasm_bindgen]
 extern "C" {
-    /// Takes the chunks of a streamed answer, as JSON.
+    /// Takes the chunks of a streamed answer, and then what the model wrote, as JSON.
     pub type Listener;
 
     #[wasm_bindgen(method)]
     fn chunk(this: &Listener, json: &str);
+    #[wasm_bindgen(method, js_name = rawOutput)]
+    fn raw_output(this: &Listener, json: &str);
 }
 
 /// A list of parser components.
@@ -171,7 +173,11 @@ impl Session {
         };
         let (chat, (keep_going, stopped)) = (self.chat.clone(), oneshot::channel());
         let outcome = fiber::spawn(async move {
-            let outcome = answer(&chat, &body, &completion, &listener, stopped).await;
+            let trace = Trace::default();
+            let outcome = answer(&chat, &body, &completion, &listener, &trace, stopped).await;
+            if let Some(turn) = trace.take() {
+                listener.raw_output(&raw_output(&turn).to_string());
+            }
             outcome.map_err(|failure| failure.to_json().to_string().into())
         });
         Answer {
@@ -186,6 +192,7 @@ async fn answer(
     body: &str,
     completion: &Completion,
     listener: &Listener,
+    trace: &Trace,
     stopped: oneshot::Receiver<()>,
 ) -> Result<String, ApiError> {
     let ChatRequest {
@@ -199,7 +206,11 @@ async fn answer(
         return Err(Error::invalid("tools", "Only tools of type `function` are supported.").into());
     }
     let choices = request.choices as usize;
-    let mut events = chat.turn(request).await?.take_until(stopped);
+    let options = TurnOptions {
+        trace: Some(trace.clone()),
+        ..TurnOptions::default()
+    };
+    let mut events = chat.turn_with(request, &options).await?.take_until(stopped);
     let send = |chunk: Chunk<'_>| {
         if stream {
             listener.chunk(&json!(chunk).to_string());
@@ -221,6 +232,23 @@ async fn answer(
         }
     }
     Ok("null".into())
+}
+
+/// The package's `RawOutput`. A repaired turn gives what the model wrote first.
+fn raw_output(turn: &TracedTurn) -> Value {
+    let mut output = json!({
+        "text": String::from_utf8_lossy(&turn.output),
+        "parser": turn.parser,
+        "finish": turn.finish,
+        "reasoningOpen": turn.reasoning_open,
+    });
+    if let Some(style) = &turn.reasoning_style {
+        output["reasoningParser"] = json!(style);
+    }
+    if let Some(options) = &turn.dialect_options {
+        output["dialectOptions"] = serde_json::from_str(options).expect("the options are JSON");
+    }
+    output
 }
 
 fn local_seconds() -> i64 {
