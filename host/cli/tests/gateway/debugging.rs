@@ -151,6 +151,7 @@ async fn the_wrong_parser_is_counted_logged_and_found() {
     let flags = [
         "--tool-call-parser",
         "mistral",
+        "--no-repair",
         "--record-failures",
         text(&file),
     ];

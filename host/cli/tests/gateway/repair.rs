@@ -126,10 +126,13 @@ async fn without_a_repair_the_call_stays_incomplete() {
 #[tokio::test]
 async fn a_strict_call_whose_repairs_come_to_nothing_is_invalid_and_not_cut_off() {
     let (replay, gateway) = process::start(Kind::OpenAi, &[]).await;
-    let seed = replay.add(Script {
+    let script = Script {
         continuation: Some(replay.add_text("", Ending::Stop)),
         ..replay.script(&format!("{OPENING}5}}}}\n</tool_call>"))
-    });
+    };
+    // Each attempt asks with a higher seed.
+    let seeds: Vec<_> = (0..64).map(|_| replay.add(script.clone())).collect();
+    let seed = seeds[0];
     let mut request = Chat.request(seed, &tools(), false);
     request["tools"][0]["function"]["strict"] = json!(true);
     let answer = gateway.ask(Chat, &request).await;
