@@ -83,7 +83,8 @@ async fn read_encoded_members(reader: &Reader, syntax: Syntax) -> Result<(), Fai
         }
         is_blank &= first.is_none();
         if has_ended || !is_blank {
-            reader.mended("decoded arguments that were written as a string");
+            let change = "decoded arguments that were written as a string";
+            reader.writer.borrow_mut().note_mend(start, change.into());
         }
         if has_ended {
             return match is_blank {
