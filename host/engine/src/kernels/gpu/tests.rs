@@ -132,10 +132,10 @@ fn the_tilings_for_software_and_for_real_gpus_fit_the_default_limits() {
 #[test]
 fn a_matrix_that_no_binding_holds_is_split() {
     let adapter = Arc::new(Adapter {
-        binding_bytes: 400 << 10,
+        binding_bytes: 900 << 10,
         ..default_adapter(wgpu::Features::empty())
     });
-    let config = r#"{"model_type": "llama", "vocab_size": 2001, "hidden_size": 200, "intermediate_size": 300,
+    let config = r#"{"model_type": "llama", "vocab_size": 2001, "hidden_size": 400, "intermediate_size": 300,
         "num_hidden_layers": 1, "num_attention_heads": 1, "head_dim": 8, "mlp_bias": true,
         "max_position_embeddings": 512}"#;
     assert_matches_the_cpu(&adapter, config, Precision::Full);
