@@ -144,9 +144,10 @@ impl<'s> Trial<'s> {
         let opening = framing
             .filter(|_| !same_framing)
             .map(|framing| framing.open_call(FIRST_TOOL, 0));
-        // Some checkpoints add a suffix to each tag's name.
-        let is_written =
-            |opening: &&str| opening.split('>').all(|part| sample.output.contains(part));
+        // Bare JSON is in too many formats to count. Some checkpoints add a suffix to each tag's name.
+        let is_written = |opening: &&str| {
+            opening.contains('>') && opening.split('>').all(|part| sample.output.contains(part))
+        };
         let shared_opening = opening.as_deref().map(str::trim).filter(is_written);
         // Calls found amid unread markup are bare JSON inside some other parser's format.
         (!content_before_calls).then_some(Score {
