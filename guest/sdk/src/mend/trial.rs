@@ -15,6 +15,9 @@ use crate::writer::{Sink, Stage};
 /// The most input that the trials of one stream read together, and what each counts for at least.
 const MAX_TRIED_BYTES: usize = 4 << 20;
 const LEAST_TRIAL_BYTES: usize = 128;
+/// How many times the input counts that an edit reads without closing its call. Such a trial waits
+/// for the end of the output, so all that follow it fall into one call, which has a time limit.
+const VAIN_WEIGHT: usize = 16;
 /// Most trials fail within this much input, so they get no more at first.
 const FIRST_SLICE_BYTES: usize = 256;
 
@@ -181,7 +184,9 @@ impl<'a> Trials<'a> {
             ) => 0,
             _ => transcript.closed_at.unwrap_or(inner.position()),
         };
-        self.spend(end.saturating_sub(self.window_end))?;
+        let is_in_vain = limits.reads_to.is_some() && transcript.closed_at.is_none();
+        let weight = if is_in_vain { VAIN_WEIGHT } else { 1 };
+        self.spend(end.saturating_sub(self.window_end) * weight)?;
         Ok(transcript)
     }
 
