@@ -129,6 +129,8 @@ fn schema_of(value: &Value) -> Value {
                 .map(|(key, value)| (key, schema_of(value)))
                 .collect();
             schema["required"] = members.keys().map(String::as_str).collect();
+            // Command R's template fails on an object without it.
+            schema["additionalProperties"] = false.into();
         }
         _ => {}
     }
