@@ -35,7 +35,8 @@ fn the_message_is_printed_however_the_file_was_saved() {
 fn deltas_are_printed_before_the_input_ends() {
     let mut process = Conversation::start(&["parse", "--stream", "--reasoning-open"]);
     assert_eq!(process.ask("Hm.</thi"), json!({"reasoning_content": "Hm."}));
-    assert_eq!(process.ask("nk>Yes"), json!({"content": "Yes"}));
+    // Until the comma, the word could be a tool's name, with which some formats start.
+    assert_eq!(process.ask("nk>Yes,"), json!({"content": "Yes,"}));
 }
 
 #[test]

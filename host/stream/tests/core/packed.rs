@@ -109,7 +109,8 @@ fn a_request_has_the_documented_layout() {
 fn a_malformed_reply_fails_the_stream_and_its_instance_is_dropped() {
     let after_promise = [&pass_content()[..], &[1, 0, 0, 0, 0]].concat();
     for (reply, cause) in [
-        (&[9][..], "unknown number"),
+        (&[10][..], "unknown number"),
+        (&[9], "cut short"),
         (&[4, 2], "unknown number"),
         (&[5, 4, 0, 0, 0, 0], "unknown number"),
         (&[[134].as_slice(), &[0; 113]].concat(), "unknown number"),
