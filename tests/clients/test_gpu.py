@@ -6,6 +6,7 @@ import subprocess
 import urllib.request
 
 import openai
+from openai.types.chat import ChatCompletion
 from processes import running
 
 LAYERS = 28
@@ -18,12 +19,12 @@ def metric(url: str, name: str) -> float:
     return float(found[1])
 
 
-def test_a_token_on_the_gpu_takes_few_dispatches_and_reads_back_little():
+def test_a_token_on_the_gpu_takes_few_dispatches_and_reads_back_little() -> None:
     command = [os.environ["TOOLSIFT"], "serve", "--port", "0", "--device", "gpu", "--no-draft"]
     with running(command, "listening on") as url:
         client = openai.OpenAI(base_url=f"{url}/v1", api_key="none")
 
-        def ask():
+        def ask() -> tuple[ChatCompletion, float, float]:
             messages = [{"role": "user", "content": "What is the capital of France?"}]
             answer = client.chat.completions.create(model="any", messages=messages, max_tokens=8)
             return answer, metric(url, "gpu_dispatches_total"), metric(url, "gpu_read_bytes_total")
@@ -39,7 +40,7 @@ def test_a_token_on_the_gpu_takes_few_dispatches_and_reads_back_little():
     assert 4 <= (read_bytes - bytes_before) / tokens <= 4096
 
 
-def test_looking_for_a_gpu_prints_nothing_on_a_machine_without_a_desktop():
+def test_looking_for_a_gpu_prints_nothing_on_a_machine_without_a_desktop() -> None:
     environment = {name: value for name, value in os.environ.items() if name != "XDG_RUNTIME_DIR"}
     command = [os.environ["TOOLSIFT"], "chat", "Say hi."]
     result = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
