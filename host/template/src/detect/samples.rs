@@ -156,7 +156,14 @@ fn sample(template: &ChatTemplate, tools: &[Tool], reply: Message) -> Option<Sam
         Some(text.rsplit_once(QUESTION)?.1.to_owned())
     };
     let (prompt, whole) = (render(&messages[..1], false)?, render(&messages, true)?);
-    let start = shared_start(&prompt, &whole);
+    let mut start = shared_start(&prompt, &whole);
+    // Command R's prompt has a turn of instructions before the assistant's tag, and its history has none.
+    let last_tag = prompt.rfind(OPENING_BRACKETS).map(|tag| &prompt[tag..]);
+    if let Some(tag) = last_tag.filter(|tag| start < prompt.len() - tag.len())
+        && whole[start..].starts_with(tag)
+    {
+        start += tag.len();
+    }
     Some(Sample {
         prompt: whole[..start].into(),
         output: whole[start..].into(),
