@@ -8,7 +8,7 @@ use crate::hold::Hold;
 use crate::interpreter::Rules;
 use crate::lexicon::{HoldId, Lexicon};
 use crate::pattern::{self, head};
-use crate::reasoning::Reasoning;
+use crate::reasoning::{Block, Reasoning};
 use crate::stops::Stops;
 use crate::tokens::Tokens;
 use crate::wit::Settings;
@@ -39,6 +39,8 @@ pub(super) struct Plan {
     pub(super) content: Watch,
     /// A block that the prompt opened, and then each of the style's blocks.
     pub(super) blocks: Vec<Inside>,
+    /// Each of the style's blocks, and whether its openers and its closers are all tags.
+    pub(super) tagged_blocks: Vec<(&'static Block, bool, bool)>,
     /// Openers that are tokens, for when the model spells one out instead.
     pub(super) spelt_openers: Vec<String>,
     /// What usually comes before the first call's name.
@@ -111,6 +113,9 @@ impl Plan {
             forms,
             reasoning,
             calls_in_reasoning: rules.calls_in_reasoning,
+            tagged_blocks: (reasoning.blocks.iter())
+                .map(|block| (block, are_tags(block.open), are_tags(block.close)))
+                .collect(),
             spelt_openers,
             first_call,
         }
@@ -181,6 +186,10 @@ fn lexicon(forms: &[Form<'_>], tokens: Tokens) -> Lexicon {
             .filter(|end| end.starts_with(['<', '[']) && pattern::is_tag(end)),
     );
     lexicon
+}
+
+fn are_tags(markers: &[&str]) -> bool {
+    markers.iter().all(|marker| pattern::is_tag(marker))
 }
 
 /// The marker tokens that start a form, if some other form is matched as text.

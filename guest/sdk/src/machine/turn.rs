@@ -311,15 +311,12 @@ impl<'a> Turn<'a> {
         let (reader, start) = (self.reader, self.reader.position());
         let has_loose_markup = &self.calls.has_loose_markup;
         let mut is_markup = false;
-        for block in self.plan.reasoning.blocks {
-            let is_tag = |marker: &&str| pattern::is_tag(marker);
-            if block.open.iter().all(is_tag) && reader.skip_tag_here(block.open).await.is_ok() {
+        for &(block, opens_with_tag, closes_with_tag) in &self.plan.tagged_blocks {
+            if opens_with_tag && reader.skip_tag_here(block.open).await.is_ok() {
                 is_markup = reader.skip_tag(block.close).await.is_ok()
                     && (!reader.ask_prose(Prose::is_mid_sentence) || self.ends_turn().await);
                 has_loose_markup.update(|old| old || !is_markup);
-            } else if block.close.iter().all(is_tag)
-                && reader.skip_tag_here(block.close).await.is_ok()
-            {
+            } else if closes_with_tag && reader.skip_tag_here(block.close).await.is_ok() {
                 is_markup = !has_loose_markup.get() && self.ends_turn().await;
             }
             if reader.position() > start {
