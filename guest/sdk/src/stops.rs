@@ -56,6 +56,22 @@ impl Stops {
         self
     }
 
+    /// Wherever one of `patterns` may start, which for one that starts with a slot is everywhere.
+    pub(crate) fn before(patterns: &[&str]) -> Self {
+        let has_slot = |pattern: &&str| matches!(pattern::start(pattern), Start::Slot);
+        match patterns.iter().any(has_slot) {
+            true => Self::at(ByteSet::ALL),
+            false => Self::NONE.and_starts(patterns),
+        }
+    }
+
+    /// Whether text stops at `first`, or may yet if the byte after it has not arrived.
+    #[inline(always)]
+    pub(crate) fn admit(&self, (first, second): (u8, Option<u8>)) -> bool {
+        self.bytes.contains(first)
+            && (self.alone.contains(first) || second.is_none_or(|byte| self.seconds.contains(byte)))
+    }
+
     /// The length of the longest start of `bytes` in which nothing stops.
     pub(crate) fn distance(&self, bytes: &[u8]) -> usize {
         let mut length = 0;
@@ -71,4 +87,9 @@ impl Stops {
             }
         }
     }
+}
+
+/// The start of `bytes`, as [`Stops::admit`] takes it.
+pub(crate) fn pair(bytes: &[u8]) -> (u8, Option<u8>) {
+    (bytes.first().copied().unwrap_or(0), bytes.get(1).copied())
 }

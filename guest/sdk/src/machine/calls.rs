@@ -53,7 +53,7 @@ impl<'a> Calls<'a> {
         reader.fault.clear();
         let mut outcome = Outcome::Missed;
         let mut is_data = false;
-        for form in self.forms {
+        for form in self.starting_here(reader) {
             if self.counts_here(reader, form, wanted) && reader.sees(&form.openers).await.is_ok() {
                 outcome = attempt::read(reader, form).await;
                 if outcome != Outcome::Missed {
@@ -97,7 +97,7 @@ impl<'a> Calls<'a> {
     ) -> (Vec<&'a Form<'static>>, usize) {
         let start = reader.position();
         let (mut forms, mut marker_bytes) = (Vec::new(), 0);
-        for form in self.forms {
+        for form in self.starting_here(reader) {
             if self.counts_here(reader, form, wanted)
                 && reader.skip_tag_here(&form.markers).await.is_ok()
             {
@@ -136,6 +136,12 @@ impl<'a> Calls<'a> {
         }
     }
 
+    /// The forms that the next two bytes do not rule out.
+    fn starting_here(&self, reader: &Reader) -> impl Iterator<Item = &'a Form<'static>> + use<'a> {
+        let next = reader.next_pair();
+        self.forms.iter().filter(move |form| form.starts.admit(next))
+    }
+
     fn counts_here(&self, reader: &Reader, form: &Form<'_>, wanted: Wanted) -> bool {
         let scope = form.scope;
         let is_wanted = match wanted {
@@ -152,9 +158,6 @@ impl<'a> Calls<'a> {
             })
         };
         is_wanted
-            && form
-                .first_bytes
-                .contains(reader.next_byte().unwrap_or_default())
             && is_in_place()
             && reader.position() >= self.text_until.get()
             && (scope.structural || !reader.is_for_user())

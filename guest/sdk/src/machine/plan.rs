@@ -9,7 +9,7 @@ use crate::interpreter::Rules;
 use crate::lexicon::{HoldId, Lexicon};
 use crate::pattern::{self, head};
 use crate::reasoning::{Block, Reasoning};
-use crate::stops::Stops;
+use crate::stops::{Stops, pair};
 use crate::tokens::Tokens;
 use crate::wit::Settings;
 
@@ -18,6 +18,8 @@ type PatternList = Vec<&'static str>;
 /// The patterns that may end running text in one state.
 pub(super) struct Watch {
     pub(super) patterns: PatternList,
+    /// Where each of them may start.
+    starts: Vec<Stops>,
     pub(super) stops: Stops,
     /// Without those that start a marker only as a token, which the host never passes.
     pub(super) stops_in_text: Stops,
@@ -41,6 +43,10 @@ pub(super) struct Plan {
     pub(super) blocks: Vec<Inside>,
     /// Each of the style's blocks, and whether its openers and its closers are all tags.
     pub(super) tagged_blocks: Vec<(&'static Block, bool, bool)>,
+    /// Where a marker of the reasoning style may start.
+    pub(super) marker_starts: Stops,
+    /// Where the end of a call or of its header may start.
+    pub(super) leftover_starts: Stops,
     /// Openers that are tokens, for when the model spells one out instead.
     pub(super) spelt_openers: Vec<String>,
     /// What usually comes before the first call's name.
@@ -101,6 +107,7 @@ impl Plan {
             prompted.clone().all(|block| block.reopens),
         )];
         let mut in_content = [&lexicon.closers[..], &lexicon.header_ends].concat();
+        let leftover_starts = Stops::before(&in_content);
         for block in reasoning.blocks {
             blocks.push(inside(block.close.to_vec(), block.reopens));
             let markers = block.open.iter().chain(block.close);
@@ -116,6 +123,8 @@ impl Plan {
             tagged_blocks: (reasoning.blocks.iter())
                 .map(|block| (block, are_tags(block.open), are_tags(block.close)))
                 .collect(),
+            marker_starts: Stops::before(&reasoning.patterns()),
+            leftover_starts,
             spelt_openers,
             first_call,
         }
@@ -138,8 +147,15 @@ impl Watch {
         Self {
             stops: Stops::NONE.and_starts(&patterns),
             stops_in_text: Stops::NONE.and_starts(&in_text),
+            starts: patterns.chunks(1).map(Stops::before).collect(),
             patterns,
         }
+    }
+
+    /// A quick test: false only if none of the patterns starts `text`.
+    pub(super) fn may_start(&self, text: &[u8]) -> bool {
+        let (next, mut patterns) = (pair(text), self.starts.iter().zip(&self.patterns));
+        patterns.any(|(starts, tag)| starts.admit(next) && pattern::may_start(text, tag))
     }
 }
 

@@ -80,10 +80,7 @@ impl<'a> Turn<'a> {
             return self.reader.scan(const { &ByteSet::SPACE.complement() });
         }
         let (watch, context) = (self.watch(), self.context_stops());
-        let may_start = |text: &[u8]| {
-            let mut patterns = watch.patterns.iter();
-            context.bytes.contains(text[0]) || patterns.any(|tag| pattern::may_start(text, tag))
-        };
+        let may_start = |text: &[u8]| context.bytes.contains(text[0]) || watch.may_start(text);
         self.reader.scan_for(&watch.stops.or(context), &may_start)
     }
 
@@ -94,7 +91,7 @@ impl<'a> Turn<'a> {
             if self.quotes.is_open() && Box::pin(self.read_quoted()).await {
                 return;
             }
-            if self.read_marker().await || self.read_calls().await {
+            if self.may_be_marker() && self.read_marker().await || self.read_calls().await {
                 return;
             }
             if Box::pin(self.read_unusual()).await {
@@ -217,6 +214,10 @@ impl<'a> Turn<'a> {
         has_calls
     }
 
+    fn may_be_marker(&self) -> bool {
+        self.plan.marker_starts.admit(self.reader.next_pair())
+    }
+
     /// Reads a marker of the reasoning style, if one counts here.
     async fn read_marker(&mut self) -> bool {
         let (reader, reasoning) = (self.reader, self.plan.reasoning);
@@ -268,7 +269,7 @@ impl<'a> Turn<'a> {
 
     /// Reads what is neither a sound marker nor a call, and yet no plain text.
     async fn read_unusual(&mut self) -> bool {
-        if self.read_shortened_marker().await {
+        if self.may_be_marker() && self.read_shortened_marker().await {
             return true;
         }
         let (reader, calls) = (self.reader, &self.calls);
@@ -279,7 +280,9 @@ impl<'a> Turn<'a> {
             let read_calls = async || calls.read(reader, Wanted::All).await;
             return self.quotes.read_leading(reader, read_calls).await;
         }
-        !self.quotes.is_open() && self.read_leftover().await || self.pass_spelt_opener().await
+        let may_be_leftover = !self.quotes.is_open()
+            && (self.may_be_marker() || self.plan.leftover_starts.admit(reader.next_pair()));
+        may_be_leftover && self.read_leftover().await || self.pass_spelt_opener().await
     }
 
     /// Reads a closing marker that lacks its last tag, if another marker follows it.

@@ -19,7 +19,7 @@ use crate::lexicon::Lexicon;
 use crate::packed::Reply;
 use crate::pattern::Patterns;
 use crate::prose::{Channel, Prose};
-use crate::stops::Stops;
+use crate::stops::{Stops, pair};
 use crate::tools::Tools;
 use crate::wit::FinishReason;
 use crate::writer::{Sink, Writer};
@@ -160,6 +160,11 @@ impl Reader {
     pub fn next_byte(&self) -> Option<u8> {
         self.input
             .with_buffer(|buffer, index| buffer.text.as_bytes().get(index).copied())
+    }
+
+    /// The next byte or else 0, and the one after it if that has arrived.
+    pub(crate) fn next_pair(&self) -> (u8, Option<u8>) {
+        self.input.with_bytes(self.position(), pair)
     }
 
     /// The byte before the position. At the start of the stream it is a newline.
