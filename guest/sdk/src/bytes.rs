@@ -41,13 +41,32 @@ fn copy_ends<const N: usize>(room: &mut [MaybeUninit<u8>], from: &[u8]) {
     }
 }
 
-/// `bytes` as text, if they are UTF-8. Most are ASCII, which is quicker to tell.
-pub(crate) fn as_text(bytes: &[u8]) -> Option<&str> {
-    if bytes.is_ascii() {
-        // SAFETY: ASCII is UTF-8.
-        return Some(unsafe { str::from_utf8_unchecked(bytes) });
+/// As the method of slices, which compares a byte at a time in WebAssembly.
+#[inline(always)]
+pub(crate) fn starts_with(text: &[u8], start: &[u8]) -> bool {
+    let Some(text) = text.get(..start.len()) else {
+        return false;
+    };
+    match start.len() {
+        1 => text[0] == start[0],
+        2..4 => have_same_ends::<2>(text, start),
+        4..8 => have_same_ends::<4>(text, start),
+        8..16 => have_same_ends::<8>(text, start),
+        16..=32 => have_same_ends::<16>(text, start),
+        length => crate::matcher::common_prefix(text, start) == length,
     }
-    str::from_utf8(bytes).ok()
+}
+
+/// Compares the first and the last `N` bytes, which is all of at most twice as many.
+#[inline(always)]
+fn have_same_ends<const N: usize>(one: &[u8], other: &[u8]) -> bool {
+    let number = |part: Option<&[u8; N]>| {
+        let mut bytes = [0; 16];
+        bytes[..N].copy_from_slice(part.unwrap_or(&[0; N]));
+        u128::from_le_bytes(bytes)
+    };
+    number(one.first_chunk()) == number(other.first_chunk())
+        && number(one.last_chunk()) == number(other.last_chunk())
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::marker::PhantomData;
 
 use crate::dialect::{Dialect, choose};
+use crate::packed::{AsText, Request};
 use crate::stream::{NOT_OPEN, Stream};
 use crate::wit::bindings::exports::toolsift::parser::tool_parser;
 use crate::wit::{Description, Event, FinishReason, Input, Output, Passed, Settings};
@@ -91,6 +92,13 @@ const NOT_OPEN_REPLY: &[u8] = b"\x08\x11\0\0\0no stream is open";
 
 /// Answers a request of `wit/packed.wit` in this thread's stream, and calls `read` with the reply.
 pub fn exchange<T>(request: &[u8], read: impl FnOnce(&[u8]) -> T) -> T {
+    answer(
+        Request::decode(request, |text| str::from_utf8(text).ok()),
+        read,
+    )
+}
+
+fn answer<T>(request: Option<Request<'_>>, read: impl FnOnce(&[u8]) -> T) -> T {
     STREAM.with_borrow_mut(|stream| match stream {
         Some(stream) => stream.exchange(request, read),
         None => read(NOT_OPEN_REPLY),
@@ -102,7 +110,7 @@ pub fn exchange<T>(request: &[u8], read: impl FnOnce(&[u8]) -> T) -> T {
 ///
 /// # Safety
 ///
-/// `request` must be `length` bytes from `cabi_realloc`, which this frees.
+/// `request` must be `length` bytes from `cabi_realloc`, which this frees. Its input must be UTF-8.
 #[doc(hidden)]
 pub unsafe fn exchange_lowered(request: *mut u8, length: usize) -> *const [usize; 2] {
     thread_local! {
@@ -110,7 +118,9 @@ pub unsafe fn exchange_lowered(request: *mut u8, length: usize) -> *const [usize
     }
     // SAFETY: a list of bytes is allocated with exactly its length, and belongs to the callee.
     let request = unsafe { Vec::from_raw_parts(request, length, length) };
-    RETURN_AREA.set(exchange(&request, |reply| {
+    // SAFETY: the host is trusted with this, as the canonical ABI trusts it with every string.
+    let as_text: AsText = |text| Some(unsafe { str::from_utf8_unchecked(text) });
+    RETURN_AREA.set(answer(Request::decode(&request, as_text), |reply| {
         [reply.as_ptr().expose_provenance(), reply.len()]
     }));
     RETURN_AREA.with(Cell::as_ptr)

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::byte_set::ByteSet;
+use crate::bytes::starts_with;
 use crate::excerpt::Excerpt;
 use crate::pattern::{self, MAX_TAG_BYTES, Slot, SlotKind};
 use crate::tokens::{Quirks, Tokens};
@@ -171,16 +172,25 @@ impl Matcher {
         }
     }
 
+    #[inline(always)]
     fn skip(&self, what: Before, text: &[u8], read: &mut usize) {
-        let rest = &text[*read..];
-        *read += match (what, rest) {
+        match (what, &text[*read..]) {
+            (Before::Nothing, _) | (Before::Space, [b'!'..=b'[' | b']'.., ..]) => {}
+            (Before::Space, [b' ', b'a'..=b'z', ..]) => *read += 1,
+            (_, rest) => *read += self.gap(what, rest),
+        }
+    }
+
+    #[inline(never)]
+    fn gap(&self, what: Before, rest: &[u8]) -> usize {
+        match (what, rest) {
             (Before::Space, [..=b' ' | b'\\', ..]) => match self.quirks.gap(rest) {
                 (gap, false) => gap,
                 (_, true) => rest.len(),
             },
             (Before::Suffix, [b':', ..]) => WORD_END.distance(rest),
             _ => 0,
-        };
+        }
     }
 }
 
@@ -203,11 +213,13 @@ impl Step {
 
 fn literal_text(literal: &[u8], text: &[u8], read: &mut usize) -> Result<(), Miss> {
     let rest = &text[*read..];
+    if starts_with(rest, literal) {
+        *read += literal.len();
+        return Ok(());
+    }
     let same = common_prefix(literal, rest);
     *read += same;
-    if same == literal.len() {
-        Ok(())
-    } else if same == rest.len() {
+    if same == rest.len() {
         Err(Miss::RanOut)
     } else {
         Err(Miss::Differs)

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use crate::byte_set::ByteSet;
-use crate::bytes::{append, as_text};
+use crate::bytes::append;
 use crate::input::ORIGIN;
 use crate::stops::Stops;
 use crate::wit::{
@@ -218,6 +218,9 @@ impl<'a> Unread<'a> {
     }
 }
 
+/// Reads the input of a request as UTF-8.
+pub(crate) type AsText = fn(&[u8]) -> Option<&str>;
+
 /// A request to push or to finish.
 pub(crate) struct Request<'a> {
     pub(crate) finish: Option<FinishReason>,
@@ -228,7 +231,7 @@ pub(crate) struct Request<'a> {
 }
 
 impl<'a> Request<'a> {
-    pub(crate) fn decode(request: &'a [u8]) -> Option<Self> {
+    pub(crate) fn decode(request: &'a [u8], as_text: AsText) -> Option<Self> {
         let mut unread = Unread(request);
         Some(Self {
             finish: match unread.byte()?.checked_sub(1) {

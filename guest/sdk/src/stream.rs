@@ -126,8 +126,12 @@ impl Stream {
     }
 
     /// Answers a request of `wit/packed.wit`, and calls `read` with the reply.
-    pub fn exchange<T>(&mut self, request: &[u8], read: impl FnOnce(&[u8]) -> T) -> T {
-        let outcome = match Request::decode(request) {
+    pub(crate) fn exchange<T>(
+        &mut self,
+        request: Option<Request<'_>>,
+        read: impl FnOnce(&[u8]) -> T,
+    ) -> T {
+        let outcome = match request {
             Some(request) => {
                 if request.restarts {
                     self.restart();

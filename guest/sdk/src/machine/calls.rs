@@ -139,7 +139,9 @@ impl<'a> Calls<'a> {
     /// The forms that the next two bytes do not rule out.
     fn starting_here(&self, reader: &Reader) -> impl Iterator<Item = &'a Form<'static>> + use<'a> {
         let next = reader.next_pair();
-        self.forms.iter().filter(move |form| form.starts.admit(next))
+        self.forms
+            .iter()
+            .filter(move |form| form.starts.admit(next))
     }
 
     fn counts_here(&self, reader: &Reader, form: &Form<'_>, wanted: Wanted) -> bool {

@@ -18,8 +18,9 @@ use crate::packed::HoldStart;
 use crate::pattern::{self, Tag};
 use crate::stops::Stops;
 use crate::wit::Target;
+use crate::writer::Stage;
 
-const NOT_SPACE: ByteSet = ByteSet::SPACE.complement();
+static NOT_SPACE: ByteSet = ByteSet::SPACE.complement();
 
 /// What probably comes next, from an offset of the input on.
 #[derive(Clone, Copy, Default)]
@@ -366,7 +367,11 @@ impl Reader {
                             Search::PeekHead => pattern::head(pattern),
                             _ => pattern,
                         };
-                        let hold = self.lexicon.hold(&Anticipated::new(&[due], None));
+                        // Nothing is due at the end of a wrapper whose calls have all ended.
+                        let is_idle = self.stage() == Stage::NoCall
+                            && std::ptr::eq(patterns, self.attempt.wrapper_closers.get());
+                        let stops = is_idle.then_some(&NOT_SPACE);
+                        let hold = self.lexicon.hold(&Anticipated::new(&[due], stops));
                         self.promise_rest_of(hold, 0, here, HoldStart::Now);
                     }
                     return Poll::Pending;
