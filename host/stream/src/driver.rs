@@ -46,8 +46,14 @@ impl Driver {
         if let Some(kind) = self.lane.pass_unchanged(text, &self.pending) {
             return Ok(Deltas::unchanged(kind, text));
         }
-        self.read(Input::plain(text))?;
+        self.read_text(text)?;
         Ok(self.released.iter())
+    }
+
+    /// A copy of [`read`](Self::read) from which all that concerns markers drops out.
+    #[inline(never)]
+    fn read_text(&mut self, text: &str) -> Result<(), Error> {
+        self.read(Input::plain(text))
     }
 
     /// Reads any input.
@@ -66,6 +72,7 @@ impl Driver {
         self.released.iter()
     }
 
+    #[inline(always)]
     pub fn read(&mut self, input: Input<'_>) -> Result<(), Error> {
         self.released.clear();
         if self

@@ -138,7 +138,7 @@ impl Lane {
     }
 
     /// Serves `input` if the promise covers all of it. Otherwise the lane must be closed.
-    #[inline]
+    #[inline(always)]
     pub fn serve(
         &mut self,
         input: Input<'_>,
@@ -241,28 +241,30 @@ impl Pass {
 
 impl Hold {
     /// How many of `bytes` the expected text takes, or `None` if they differ from it.
-    #[inline]
+    #[inline(always)]
     fn follow(&mut self, expected: &[u8], bytes: &[u8]) -> Option<usize> {
-        let mut followed = 0;
-        while let (Some(&byte), Some(&wanted)) = (bytes.get(followed), expected.get(self.matched)) {
+        let (mut followed, mut matched) = (0, self.matched);
+        while let (Some(&byte), Some(&wanted)) = (bytes.get(followed), expected.get(matched)) {
             if wanted == b'*' {
                 if WORD.contains(byte) {
                     self.in_run = true;
                 } else if self.in_run || !byte.is_ascii_whitespace() {
                     self.in_run = false;
-                    self.matched += 1;
+                    matched += 1;
                     continue;
                 }
             } else if byte == wanted {
-                self.matched += 1;
+                matched += 1;
             } else if !byte.is_ascii_whitespace() {
                 return None;
             }
             followed += 1;
         }
+        self.matched = matched;
         Some(followed)
     }
 
+    #[inline(always)]
     fn serve(&mut self, expected: &[u8], input: Input<'_>, pending: &mut Pending) -> bool {
         let bytes = input.text.as_bytes();
         let Some(followed) = self.follow(expected, bytes) else {

@@ -48,15 +48,21 @@ impl Pending {
         self.markers.push(MarkerAt { start, end, marker });
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn append(&mut self, input: Input<'_>) {
+        if !input.markers.is_empty() {
+            self.append_markers(input);
+        }
+        self.text.push_str(input.text);
+    }
+
+    fn append_markers(&mut self, input: Input<'_>) {
         let shift = |offset| offset - input.offset + self.text.len();
         self.markers.extend(input.markers.iter().map(|at| MarkerAt {
             start: shift(at.start),
             end: shift(at.end),
             marker: at.marker,
         }));
-        self.text.push_str(input.text);
     }
 
     /// All of the text, for a buffer that is only being filled.
