@@ -32,6 +32,11 @@ bench-web: bench-programs web-package
 web-granite: build web-build
     {{ test_settings }} node tests/granite.ts
 
+# Run every architecture at each precision on Chromium's WebGPU.
+[working-directory('web')]
+test-web-models: build web-build
+    {{ test_settings }} node --test tests/architectures.ts
+
 [private]
 [working-directory('web')]
 web-tools:

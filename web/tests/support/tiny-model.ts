@@ -1,10 +1,11 @@
-/** The engine's tiny seeded Qwen3, with a tokenizer and a chat template to make it a chat model. */
+/** The engine's tiny seeded models, with a tokenizer and a chat template to make them chat models. */
 
-import { cpSync, writeFileSync } from "node:fs";
+import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 import { ROOT, scratchFolder } from "./paths.ts";
 
+export const FIXTURES = join(ROOT, "tests/engine/models");
 const VOCABULARY_SIZE = 320;
 const ADDED_TOKENS = ["<|end|>", "<tool_call>", "</tool_call>"];
 
@@ -56,12 +57,33 @@ function tokenizer(): object {
   };
 }
 
-/** Writes the checkpoint into a new folder. */
-export function tinyModel(call: string): string {
+function checkpoint(fixture: string, vocabulary: object, config: object): string {
   const folder = scratchFolder();
-  cpSync(join(ROOT, "tests/engine/models/qwen3"), folder, { recursive: true });
-  const config = { eos_token: ADDED_TOKENS[0], chat_template: template(call) };
-  writeFileSync(join(folder, "tokenizer.json"), JSON.stringify(tokenizer()));
+  cpSync(join(FIXTURES, fixture), folder, { recursive: true });
+  writeFileSync(join(folder, "tokenizer.json"), JSON.stringify(vocabulary));
   writeFileSync(join(folder, "tokenizer_config.json"), JSON.stringify(config));
   return folder;
+}
+
+/** Writes a Qwen3 that is told of tools into a new folder. */
+export function tinyModel(call: string): string {
+  const config = { eos_token: ADDED_TOKENS[0], chat_template: template(call) };
+  return checkpoint("qwen3", tokenizer(), config);
+}
+
+/** The text of these tokens in a {@link spellingModel}. */
+export function spell(ids: number[]): string {
+  return String.fromCodePoint(...ids.map((id) => 0x4e00 + id));
+}
+
+/** Writes a fixture whose prompt is the message alone, with a character for each token. */
+export function spellingModel(fixture: string): string {
+  const config = JSON.parse(readFileSync(join(FIXTURES, fixture, "config.json"), "utf8"));
+  const entries = Array.from({ length: config.vocab_size }, (_, id) => [spell([id]), id]);
+  const model = { type: "BPE", vocab: Object.fromEntries(entries), merges: [] };
+  return checkpoint(
+    fixture,
+    { version: "1.0", added_tokens: [], decoder: { type: "Fuse" }, model },
+    { chat_template: "{% for message in messages %}{{ message.content }}{% endfor %}" },
+  );
 }

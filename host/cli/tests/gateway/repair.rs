@@ -1,6 +1,11 @@
 //! A broken call is repaired inside the same answer, through every upstream and API.
 
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
 use serde_json::json;
+use tempfile::{TempDir, tempdir};
 
 use crate::support::client::Api::{Chat, Messages, Responses};
 use crate::support::process;
@@ -138,4 +143,72 @@ async fn a_strict_call_whose_repairs_come_to_nothing_is_invalid_and_not_cut_off(
     let answer = gateway.ask(Chat, &request).await;
     assert_eq!(answer.error["code"], "invalid_model_output", "{answer:?}");
     assert!(gateway.metric(REPAIRS).await > 0.0);
+}
+
+/// The parser `fresh`, as `toolsift plugin new` writes it, in a plugins folder of its own.
+fn fresh_plugin() -> TempDir {
+    let (project, plugins) = (tempdir().unwrap(), tempdir().unwrap());
+    let (source, target) = (
+        project.path().join("fresh"),
+        Path::new(env!("CARGO_TARGET_TMPDIR")).join("fresh"),
+    );
+    let mut new = Command::new(env!("CARGO_BIN_EXE_toolsift"));
+    assert!(
+        new.args(["plugin", "new"])
+            .arg(&source)
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+    let built = Command::new(env!("CARGO"))
+        .current_dir(source)
+        .args([
+            "build",
+            "--quiet",
+            "--release",
+            "--target",
+            "wasm32-wasip2",
+            "--target-dir",
+        ])
+        .arg(&target)
+        .status();
+    assert!(built.unwrap().success());
+    fs::copy(
+        target.join("wasm32-wasip2/release/fresh.wasm"),
+        plugins.path().join("fresh.wasm"),
+    )
+    .unwrap();
+    plugins
+}
+
+#[tokio::test]
+async fn a_call_in_a_plugins_format_is_repaired() {
+    let plugins = fresh_plugin();
+    let flags = [
+        "--plugins",
+        plugins.path().to_str().unwrap(),
+        "--tool-call-parser",
+        "fresh",
+    ];
+    let (replay, gateway) = process::start(Kind::Vllm, &flags).await;
+    let opening = "<call>get_weather {\"city\": \"the ";
+    let seed = replay.add(Script {
+        continuation: Some(replay.add_text("\\\" itself\"}</call>", Ending::Stop)),
+        ..replay.script(&format!("{opening}\"Big Apple\" itself\"}}</call>"))
+    });
+    let answer = gateway.ask(Chat, &Chat.request(seed, &tools(), true)).await;
+    let call = ("get_weather", json!({"city": "the \"Big Apple\" itself"}));
+    assert_eq!(answer.reply.done_calls(), [call], "{answer:?}");
+    assert!(
+        replay
+            .last_prompt()
+            .ends_with(&format!("{opening}\\\"Big Apple"))
+    );
+    assert_eq!(
+        gateway
+            .metric("toolsift_repairs_total{parser=\"fresh\"}")
+            .await,
+        1.0
+    );
 }
