@@ -39,6 +39,11 @@ test-clients *flags: build clients-venv
     cd tests/clients && npm ci --no-audit --no-fund
     TOOLSIFT={{ toolsift }} {{ clients }}/pytest -p no:cacheprovider tests/clients {{ flags }}
 
+# Serve the default model on wgpu. On a software adapter, compiling its shaders takes minutes.
+[group('test')]
+test-gpu *flags: build clients-venv
+    TOOLSIFT={{ toolsift }} PYTHONPATH=tests/clients {{ clients }}/pytest -p no:cacheprovider tests/gpu {{ flags }}
+
 # The same, with a real llama-server as the upstream. Not part of `test`.
 [group('test')]
 test-llama-server: llama-build llama-gguf (test-clients "--llama-server=" + llama / "build/bin/llama-server" + " --gguf=" + gguf)

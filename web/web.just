@@ -32,10 +32,10 @@ bench-web: bench-programs web-package
 web-granite: build web-build
     {{ test_settings }} node tests/granite.ts
 
-# Run every architecture at each precision on Chromium's WebGPU.
+# Test the chat view and every architecture in Chromium, whose software adapter is too slow for `just test`.
 [working-directory('web')]
-test-web-models: build web-build
-    {{ test_settings }} node --test tests/architectures.ts
+test-web-slow: build web-build
+    {{ test_settings }} node --test --test-concurrency=1 tests/slow/*.test.ts
 
 [private]
 [working-directory('web')]

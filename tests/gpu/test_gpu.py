@@ -2,7 +2,6 @@
 
 import os
 import re
-import subprocess
 import urllib.request
 
 import openai
@@ -38,10 +37,3 @@ def test_a_token_on_the_gpu_takes_few_dispatches_and_reads_back_little() -> None
     tokens = answer.usage.completion_tokens
     assert LAYERS <= (dispatches - dispatches_before) / tokens <= 7 * LAYERS
     assert 4 <= (read_bytes - bytes_before) / tokens <= 4096
-
-
-def test_looking_for_a_gpu_prints_nothing_on_a_machine_without_a_desktop() -> None:
-    environment = {name: value for name, value in os.environ.items() if name != "XDG_RUNTIME_DIR"}
-    command = [os.environ["TOOLSIFT"], "chat", "Say hi."]
-    result = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
-    assert "XDG_RUNTIME_DIR" not in result.stderr

@@ -5,8 +5,8 @@ import { after, afterEach, beforeEach, test } from "node:test";
 
 import type { Page } from "playwright-core";
 
-import { launch, visit } from "./support/browser.ts";
-import { nativeAnswer } from "./support/native.ts";
+import { launch, visit } from "../support/browser.ts";
+import { nativeAnswer } from "../support/native.ts";
 import {
   ask,
   button,
@@ -16,10 +16,10 @@ import {
   parsed,
   select,
   send,
-} from "./support/playground.ts";
-import { fresh } from "./support/plugins.ts";
-import { serve } from "./support/site.ts";
-import { CALLS, tinyModel } from "./support/tiny-model.ts";
+} from "../support/playground.ts";
+import { fresh } from "../support/plugins.ts";
+import { serve } from "../support/site.ts";
+import { CALLS, tinyModel } from "../support/tiny-model.ts";
 
 const models = { hermes: tinyModel(CALLS.hermes), fresh: tinyModel(CALLS.fresh) };
 const [browser, site] = await Promise.all([launch({ webGpu: true }), serve(models)]);

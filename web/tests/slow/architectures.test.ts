@@ -1,4 +1,4 @@
-/** Every architecture and precision in Chromium. Shaders compile too slowly there for `just test`. */
+/** Every architecture, at each precision, in Chromium. */
 
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
@@ -7,10 +7,10 @@ import { after, test } from "node:test";
 
 import type { ChatRequest } from "toolsift/chat";
 
-import { launch, visit } from "./support/browser.ts";
-import { nativeAnswer } from "./support/native.ts";
-import { serve } from "./support/site.ts";
-import { FIXTURES, spell, spellingModel } from "./support/tiny-model.ts";
+import { launch, visit } from "../support/browser.ts";
+import { nativeAnswer } from "../support/native.ts";
+import { serve } from "../support/site.ts";
+import { FIXTURES, spell, spellingModel } from "../support/tiny-model.ts";
 
 const models = Object.fromEntries(readdirSync(FIXTURES).map((name) => [name, spellingModel(name)]));
 const [browser, site] = await Promise.all([launch({ webGpu: true }), serve(models)]);
