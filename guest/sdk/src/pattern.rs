@@ -147,6 +147,18 @@ pub(crate) enum Start {
     Pair(u8, u8),
 }
 
+impl Start {
+    /// Whether text with this first byte, and this second if it has arrived, may start so.
+    #[inline(always)]
+    pub(crate) fn admits(&self, (first, second): (u8, Option<u8>)) -> bool {
+        match *self {
+            Self::Slot | Self::LineEnd => true,
+            Self::Byte(own) => own == first,
+            Self::Pair(own, next) => own == first && second.is_none_or(|byte| byte == next),
+        }
+    }
+}
+
 pub(crate) fn start(pattern: &str) -> Start {
     let pattern = trimmed(pattern).as_bytes();
     match (Slot::at(pattern), pattern) {

@@ -7,7 +7,7 @@ use crate::grammar::Place;
 use crate::hold::Hold;
 use crate::interpreter::Rules;
 use crate::lexicon::{HoldId, Lexicon};
-use crate::pattern::{self, head};
+use crate::pattern::{self, Start, head};
 use crate::reasoning::{Block, Reasoning};
 use crate::stops::{Stops, pair};
 use crate::tokens::Tokens;
@@ -18,8 +18,8 @@ type PatternList = Vec<&'static str>;
 /// The patterns that may end running text in one state.
 pub(super) struct Watch {
     pub(super) patterns: PatternList,
-    /// Where each of them may start.
-    starts: Vec<Stops>,
+    /// What each of them starts with.
+    starts: Vec<Start>,
     pub(super) stops: Stops,
     /// Without those that start a marker only as a token, which the host never passes.
     pub(super) stops_in_text: Stops,
@@ -147,7 +147,7 @@ impl Watch {
         Self {
             stops: Stops::NONE.and_starts(&patterns),
             stops_in_text: Stops::NONE.and_starts(&in_text),
-            starts: patterns.chunks(1).map(Stops::before).collect(),
+            starts: patterns.iter().copied().map(pattern::start).collect(),
             patterns,
         }
     }
@@ -155,7 +155,7 @@ impl Watch {
     /// A quick test: false only if none of the patterns starts `text`.
     pub(super) fn may_start(&self, text: &[u8]) -> bool {
         let (next, mut patterns) = (pair(text), self.starts.iter().zip(&self.patterns));
-        patterns.any(|(starts, tag)| starts.admit(next) && pattern::may_start(text, tag))
+        patterns.any(|(start, tag)| start.admits(next) && pattern::may_start(text, tag))
     }
 }
 
