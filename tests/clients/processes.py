@@ -48,7 +48,8 @@ def running_vllm(program: str, model: str, *flags: str) -> Iterator[str]:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    settings = ["--host", "127.0.0.1", "--port", str(port), "--dtype", "bfloat16", "--max-model-len", "4096"]
+    # Many processors only emulate bfloat16.
+    settings = ["--host", "127.0.0.1", "--port", str(port), "--dtype", "float32", "--max-model-len", "4096"]
     command = [program, "serve", model, *settings, "--enforce-eager", *flags]
     url = f"http://127.0.0.1:{port}"
     with subprocess.Popen(command, env=VLLM_ENVIRONMENT | os.environ, start_new_session=True) as process:
