@@ -13,8 +13,7 @@ use crate::{Options, StartError, failure};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Under the five seconds after which uvicorn and llama-server close an idle connection, so that
-/// no request is sent on one that is just closing.
+/// Under the five seconds after which uvicorn and llama-server close an idle connection.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 
 #[derive(Clone)]
@@ -65,7 +64,15 @@ impl Client {
 
     /// Sends `request`, and reads a refusal into an error.
     pub async fn send(&self, request: RequestBuilder) -> Result<Response, Error> {
-        let response = self.in_time(request.send()).await?;
+        let spare = request.try_clone();
+        let mut response = self.in_time(request.send()).await?;
+        // A server may close a kept connection just as it is used again. No request here changes
+        // anything upstream, so one that got no answer at all is sent once more.
+        if let (Err(error), Some(spare)) = (&response, spare)
+            && !error.is_connect()
+        {
+            response = self.in_time(spare.send()).await?;
+        }
         let response = response.map_err(failure::unreachable)?;
         let status = response.status();
         if status.is_success() {

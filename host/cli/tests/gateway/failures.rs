@@ -1,13 +1,17 @@
 //! Upstreams that fail, and clients that leave or lag.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use serde_json::json;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
 use tokio::time::sleep;
 
 use crate::support::client::{Answer, Api, Api::Chat};
-use crate::support::process;
-use crate::support::replay::{CONTEXT_LENGTH, Ending, Kind, Script};
+use crate::support::process::{self, Gateway};
+use crate::support::replay::{CONTEXT_LENGTH, Ending, Kind, Replay, Script};
 use crate::{HALF_CALL, full_turn, the_call, tools, with};
 
 #[tokio::test]
@@ -237,4 +241,45 @@ async fn a_silent_stream_is_kept_alive_even_before_it_has_started() {
             .await
             .is_ok()
     );
+}
+
+/// Passes a connection on to `upstream`, but closes it at a completion request while `drops` is set.
+async fn relay(mut client: TcpStream, upstream: String, drops: Arc<AtomicBool>) {
+    let mut server = TcpStream::connect(upstream).await.unwrap();
+    let ((mut requests, mut to_client), (mut answers, mut to_server)) =
+        (client.split(), server.split());
+    let forward = async {
+        let mut buffer = [0; 4096];
+        while let Ok(length @ 1..) = requests.read(&mut buffer).await {
+            let is_completion = buffer[..length].starts_with(b"POST /v1/completions");
+            if is_completion && drops.swap(false, Ordering::Relaxed) {
+                return;
+            }
+            to_server.write_all(&buffer[..length]).await.unwrap();
+        }
+    };
+    tokio::select! {
+        () = forward => {}
+        _ = tokio::io::copy(&mut answers, &mut to_client) => {}
+    }
+}
+
+#[tokio::test]
+async fn a_request_on_a_connection_that_is_just_closing_is_sent_again() {
+    let replay = Replay::start(Kind::Vllm).await;
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let drops = Arc::new(AtomicBool::new(false));
+    let (upstream, shared) = (replay.url.replace("http://", ""), drops.clone());
+    tokio::spawn(async move {
+        while let Ok((client, _)) = listener.accept().await {
+            tokio::spawn(relay(client, upstream.clone(), shared.clone()));
+        }
+    });
+    let gateway = Gateway::start(&url, &[]).await.unwrap();
+    let request = Chat.request(replay.add_text("Rain", Ending::Stop), &tools(), true);
+    drops.store(true, Ordering::Relaxed);
+    let answer = gateway.ask(Chat, &request).await;
+    assert_eq!(answer.reply.content, "Rain", "{answer:?}");
+    assert!(!drops.load(Ordering::Relaxed));
 }
