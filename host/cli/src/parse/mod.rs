@@ -45,7 +45,7 @@ pub struct Args {
     /// The prompt ended inside a reasoning block
     #[arg(long)]
     reasoning_open: bool,
-    /// Why generation ended: stop or length
+    /// Why generation ended: stop, stop_string, length or abort
     #[arg(long, value_name = "REASON", default_value = "stop", value_parser = by_name::<FinishReason>)]
     finish: FinishReason,
     /// A JSON object of options that the parser defines
